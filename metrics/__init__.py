@@ -1,0 +1,1 @@
+"""Real windows and samples in, numbers out."""

@@ -1,0 +1,61 @@
+"""The contract that every metric keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The real side of a comparison.
+
+    Windows are float32 (windows, length, features), on the scale where the training data spans [0, 1].
+    Positions are each window's first row, ascending: two windows overlap when theirs differ by less than
+    the length. Under the `paper` protocol `test` is `train`.
+    """
+
+    train: np.ndarray
+    test: np.ndarray
+    train_positions: np.ndarray
+    test_positions: np.ndarray
+
+    @classmethod
+    def of(cls, windows: np.ndarray) -> "Reference":
+        """A bare array serves both sides, and its order stands for time."""
+        positions = np.arange(len(windows))
+        return cls(windows, windows, positions, positions)
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where a metric computes, and where it keeps what it prepared from the real data."""
+
+    seed: int = 0
+    device: str = "cpu"
+    cache: Path | None = None
+
+
+class Metric(BaseModel, ABC):
+    """A score. The fields are its settings, which `--set METRIC.KEY=VALUE` changes."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    version: ClassVar[int] = 1
+    """Raised whenever the numbers change, so that stored ones are computed again."""
+    quick: ClassVar[dict[str, Any]] = {}
+    """The shortened settings of the `quick` profile."""
+
+    @abstractmethod
+    def score(
+        self, reference: Reference, sets: Sequence[np.ndarray], trials: Sequence[int], context: Context
+    ) -> np.ndarray:
+        """Score sample sets, each (any count, length, features): float64 (sets, trials).
+
+        A value depends on the set, the seed and the trial's number alone, never on what else is in the
+        call. NaN means that the score does not apply to such data.
+        """
