@@ -1,8 +1,10 @@
 """The contract that every metric keeps."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -29,6 +31,17 @@ class Reference:
         """A bare array serves both sides, and its order stands for time."""
         positions = np.arange(len(windows))
         return cls(windows, windows, positions, positions)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the windows and their positions."""
+        digest = hashlib.sha256()
+        for array in (self.train, self.test, self.train_positions, self.test_positions):
+            digest.update(f"{array.shape}{array.dtype}".encode())
+            # In pieces, because windows may be a strided view many times larger than the series behind it.
+            for start in range(0, len(array), 1024):
+                digest.update(array[start : start + 1024].tobytes())
+        return digest.hexdigest()
 
 
 @dataclass(frozen=True)
