@@ -1,0 +1,1 @@
+"""One file or folder per generator, each named in `registry.py`."""
