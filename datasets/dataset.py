@@ -1,0 +1,184 @@
+"""A dataset, its description, and its split into scaled windows under a protocol."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .options import DataError
+from .rows import MIN_WINDOWS, Census, Rows, coverage, hold_out, take_census
+from .windows import Scaler, Windows
+
+PROTOCOLS = ("paper", "holdout")
+_CHUNK_VALUES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Windows on the scale where the training data span [0, 1]. Under `paper`, `test` is `train`."""
+
+    train: Windows
+    test: Windows
+    scaler: Scaler
+    features: tuple[str, ...]
+    fingerprint: str
+    notes: tuple[str, ...]
+
+
+class Dataset:
+    """Series in original units. `mended`, if given, takes the place of `rows` under `holdout`."""
+
+    def __init__(
+        self, name: str, label: str, rows: Rows, mended: Rows | None = None, window_length: int | None = None
+    ) -> None:
+        self.name = name
+        self.label = label
+        self.features = rows.features
+        self.window_length = window_length
+        self._by_protocol = {"paper": rows, "holdout": mended or rows}
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.name!r}, {len(self.features)} features)"
+
+    def describe(self, length: int, protocol: str = "paper") -> dict[str, Any]:
+        """What was read and how many windows of `length` it gives, ready for JSON."""
+        self._check(length, protocol)
+        rows = self._rows(length, protocol)
+        census = take_census(rows, length)
+        size = len(rows.values)
+        # Ready windows are counted as their file holds them, with shared rows repeated.
+        weights = np.ones(size) if rows.ready is None else coverage(rows.ready, length, size)
+        columns = dict(zip(rows.features, (_summary(x, weights) for x in rows.values.T), strict=True))
+        return {
+            "name": self.name,
+            "rows": size,
+            "series": len(rows.series),
+            "features": list(rows.features),
+            "time": list(rows.time),
+            "id": rows.id,
+            "dropped": dict(rows.dropped),
+            "constant": [name for name, column in columns.items() if column["constant"]],
+            "missing": sum(column["missing"] for column in columns.values()),
+            "missing_by_column": {name: c["missing"] for name, c in columns.items() if c["missing"]},
+            "breaks": len(rows.breaks),
+            "length": length,
+            "windows": len(census.positions),
+            "lost": {
+                "between_series": census.between_series,
+                "at_breaks": census.at_breaks,
+                "to_missing": census.to_missing,
+                "by_column": census.by_column,
+            },
+            "first": [column["first"] for column in columns.values()],
+            "mean": [column["mean"] for column in columns.values()],
+            "notes": list(_notes(rows, census)),
+        }
+
+    def split(self, length: int, protocol: str = "paper") -> Split:
+        self._check(length, protocol)
+        rows = self._rows(length, protocol)
+        census = take_census(rows, length)
+        train = test = census.positions
+        if len(train) < MIN_WINDOWS:
+            raise DataError(self._shortage(rows, census, length))
+        if protocol == "holdout":
+            train, test = hold_out(rows, census.positions, length)
+            if min(len(train), len(test)) < MIN_WINDOWS:
+                raise DataError(
+                    f"{self.name} has {len(census.positions):,} windows of {length}, too few to leave "
+                    f"{MIN_WINDOWS} on each side of a holdout split. "
+                    + " ".join([*_losses(rows, census), "Use a shorter --length or --protocol paper."])
+                )
+        scaler, scaled = _scale(rows.values, coverage(train, length, len(rows.values)) > 0)
+        train_windows = Windows(scaled, train, length)
+        test_windows = train_windows if test is train else Windows(scaled, test, length)
+        content = [scaled, scaler.minimum, scaler.maximum] if rows.recipe is None else []
+        fingerprint = _fingerprint(
+            rows.recipe or b"", np.array([*train_windows.shape, len(test)], np.int64), train, test, *content
+        )
+        return Split(train_windows, test_windows, scaler, rows.features, fingerprint, _notes(rows, census))
+
+    def _rows(self, length: int, protocol: str) -> Rows:
+        return self._by_protocol[protocol]
+
+    def _check(self, length: int, protocol: str) -> None:
+        if protocol not in PROTOCOLS:
+            raise DataError(f"Unknown protocol {protocol!r}. --protocol takes {' or '.join(PROTOCOLS)}.")
+        if length < 2:
+            raise DataError(f"--length must be at least 2, not {length}.")
+        if self.window_length not in (None, length):
+            raise DataError(
+                f"{self.name} holds ready windows of length {self.window_length}, not {length}. "
+                f"Pass --length {self.window_length}."
+            )
+
+    def _shortage(self, rows: Rows, census: Census, length: int) -> str:
+        advice = "Use more data or a shorter --length." if rows.ready is None else "Use more data."
+        if census.by_column and len(rows.features) > 1:
+            advice = f'Pass --drop "{next(iter(census.by_column))}", the column that costs the most.'
+        return " ".join(
+            [
+                f"{self.name} has too few windows: its {len(rows.values):,} rows give "
+                f"{len(census.positions)} of length {length}, and at least {MIN_WINDOWS} are needed.",
+                *_losses(rows, census),
+                advice,
+            ]
+        )
+
+
+def _summary(column: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+    present = ~np.isnan(column)
+    values = column[present]
+    return {
+        "missing": int(weights[~present].sum()),
+        "first": float(values[0]) if values.size else None,
+        "mean": float(np.average(values, weights=weights[present])) if values.size else None,
+        "constant": bool(values.size and values.min() == values.max()),
+    }
+
+
+def _notes(rows: Rows, census: Census) -> tuple[str, ...]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in rows.dropped.items():
+        by_reason.setdefault(reason, []).append(name)
+    dropped = [f"Dropped {_some(names)}: {reason}." for reason, names in by_reason.items()]
+    return (*rows.notes, *dropped, *_losses(rows, census))
+
+
+def _losses(rows: Rows, census: Census) -> list[str]:
+    losses = []
+    if census.between_series:
+        losses.append(f"Lost {census.between_series:,} windows between the {len(rows.series):,} series.")
+    if census.at_breaks:
+        count = f"{len(rows.breaks):,} breaks" if len(rows.breaks) > 1 else "a break"
+        losses.append(f"Lost {census.at_breaks:,} windows to {count} in {' + '.join(rows.time)}.")
+        if census.at_breaks > len(census.positions) + census.to_missing:
+            losses.append("Pass --time none to take the rows as evenly spaced, in the file's order.")
+    if census.to_missing:
+        columns = _some([f"{name} ({lost:,})" for name, lost in census.by_column.items()])
+        losses.append(f"Lost {census.to_missing:,} windows to missing values in {columns}.")
+    return losses
+
+
+def _some(names: list[str], limit: int = 6) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+
+
+def _scale(values: np.ndarray, is_training: np.ndarray) -> tuple[Scaler, np.ndarray]:
+    """Works in place and in chunks, since a float64 copy of a large file would double the memory."""
+    where = is_training[:, None]
+    scaler = Scaler(values.min(0, where=where, initial=np.inf), values.max(0, where=where, initial=-np.inf))
+    scaled = np.empty(values.shape, np.float32)
+    step = _CHUNK_VALUES // values.shape[1]
+    for start in range(0, len(values), step):
+        # No window holds a missing value, and zero hashes alike everywhere, which NaN does not.
+        scaled[start : start + step] = np.nan_to_num(scaler.transform(values[start : start + step]))
+    return scaler, scaled
+
+
+def _fingerprint(recipe: bytes, *arrays: np.ndarray) -> str:
+    digest = hashlib.sha256(recipe)
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
+    return digest.hexdigest()[:16]

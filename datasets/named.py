@@ -1,0 +1,95 @@
+"""Read the catalogue's datasets exactly as the literature does."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from .catalogue import CATALOGUE, Entry, Flaws
+from .dataset import Dataset
+from .download import fetch
+from .options import MAX_VALUES, DataError
+from .rows import Rows
+
+_SINE_WINDOWS = 10_000
+_SINE_FEATURES = 5
+
+
+def load_named(name: str) -> Dataset:
+    entry = CATALOGUE[name]
+    if name == "sines":
+        return _Sines(name, entry.label, _sines(2))
+    if entry.remote is None:
+        rows = _goog()
+    else:
+        reader = {"fmri": _fmri, "exchange": _exchange}.get(name, _csv)
+        rows = reader(fetch(entry.remote), entry)
+    rows = replace(rows, time=entry.time)
+    if entry.flaws is None:
+        return Dataset(name, entry.label, rows)
+    note = f"As in the literature, {entry.flaws.summary}; --protocol holdout mends that."
+    return Dataset(name, entry.label, replace(rows, notes=(note,)), _mend(rows, entry.flaws))
+
+
+def _csv(path: Path, entry: Entry) -> Rows:
+    with path.open(encoding="utf-8") as lines:
+        names = [name.strip('"\n') for name in lines.readline().split(",")]
+        columns = range(len(entry.time), len(names))
+        values = np.loadtxt(lines, delimiter=",", quotechar='"', usecols=columns)
+    return Rows(values, tuple(names[len(entry.time) :]))
+
+
+def _fmri(path: Path, entry: Entry) -> Rows:
+    from scipy.io import loadmat
+
+    values = np.asarray(loadmat(path)["ts"], np.float64)
+    return Rows(values, tuple(f"node_{node}" for node in range(values.shape[1])))
+
+
+def _exchange(path: Path, entry: Entry) -> Rows:
+    # STDiffusion swaps the last two columns, which decides the target of the predictive score.
+    order = [0, 1, 2, 3, 4, 5, 7, 6]
+    return Rows(np.loadtxt(path, delimiter=",")[:, order], tuple(f"rate_{column}" for column in order))
+
+
+def _goog() -> Rows:
+    from matplotlib.cbook import get_sample_data
+
+    with np.load(str(get_sample_data("goog.npz", asfileobj=False))) as archive:
+        prices = archive["price_data"]
+    features = ("open", "high", "low", "close", "adj_close", "volume")  # The order of `stock`.
+    return Rows(np.column_stack([prices[name] for name in features]).astype(np.float64), features)
+
+
+def _mend(rows: Rows, flaws: Flaws) -> Rows:
+    values = rows.values[:, [name not in flaws.drop for name in rows.features]]
+    if flaws.sentinel is not None:
+        values[values == flaws.sentinel] = np.nan
+    return replace(
+        rows,
+        values=values,
+        features=tuple(name for name in rows.features if name not in flaws.drop),
+        series=np.array(flaws.series, np.int64),
+        breaks=np.array(flaws.breaks, np.int64),
+        dropped=dict.fromkeys(flaws.drop, "random noise"),
+    )
+
+
+class _Sines(Dataset):
+    def _rows(self, length: int, protocol: str) -> Rows:
+        return _sines(length)
+
+
+def _sines(length: int) -> Rows:
+    """(sin(ft + p) + 1) / 2, with f and p uniform on [0, 0.1]; after Yoon et al., NeurIPS 2019."""
+    longest = MAX_VALUES // (_SINE_WINDOWS * _SINE_FEATURES)
+    if length > longest:
+        raise DataError(f"sines is generated up to --length {longest:,}, not {length:,}.")
+    # Unlike Generator, RandomState promises the same stream in every NumPy release.
+    draws = np.random.RandomState(0).uniform(0, 0.1, (2, _SINE_WINDOWS, 1, _SINE_FEATURES))
+    frequency, phase = draws
+    values = (np.sin(frequency * np.arange(length)[:, None] + phase) + 1) / 2
+    starts = np.arange(_SINE_WINDOWS) * length
+    features = tuple(f"sine_{feature}" for feature in range(_SINE_FEATURES))
+    recipe = draws.astype("<f4").tobytes()
+    return Rows(values.reshape(-1, _SINE_FEATURES), features, series=starts, ready=starts, recipe=recipe)

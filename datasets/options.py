@@ -1,0 +1,51 @@
+"""What the user can say about a file, and how a file is refused."""
+
+from dataclasses import dataclass
+
+MAX_VALUES = 50_000_000
+MAX_COLUMNS = 2_000
+NONE = "none"
+
+
+class DataError(ValueError):
+    """Data that cannot be used as they are. The message names the cause and the fix."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Answers to what cannot be inferred from a file, each named after its command-line option.
+
+    Columns go by name or by position from 0. `none` in `time` or `id` says that the file has no such column;
+    in `missing`, that suspicious numbers such as -999 are real.
+    """
+
+    time: tuple[str, ...] = ()
+    id: str | None = None
+    columns: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        # From Python, a bare name, a list or a number is the natural thing to pass.
+        for option in ("time", "columns", "drop", "missing"):
+            given = getattr(self, option)
+            items = [given] if isinstance(given, str | int | float) else given
+            object.__setattr__(self, option, tuple(str(item) for item in items))
+        if self.id is not None:
+            object.__setattr__(self, "id", str(self.id))
+        if self.decimal not in (None, "point", "comma"):
+            raise DataError(f"--decimal takes point or comma, not {self.decimal!r}.")
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise DataError(
+            f"{columns:,} columns are over the limit of {MAX_COLUMNS:,}. "
+            "Time must run down the rows: transpose the data, or keep fewer columns."
+        )
+    if rows * columns > MAX_VALUES:
+        raise DataError(
+            f"{rows:,} rows of {columns:,} columns are over the limit of {MAX_VALUES:,} values. "
+            "Use a part of the data."
+        )

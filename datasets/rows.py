@@ -1,0 +1,100 @@
+"""Rows in time order, and where among them a window may stand."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+BLOCK_LENGTHS = 10
+TEST_EVERY = 5
+MIN_WINDOWS = 10
+_MIN_TEST_SHARE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """One or more series, laid end to end, each oldest row first."""
+
+    values: np.ndarray  # float64 (rows, features) in original units; NaN where missing.
+    features: tuple[str, ...]
+    series: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))  # First row of each.
+    breaks: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # First row after each.
+    ready: np.ndarray | None = None  # First row of each window, if the data came as windows.
+    time: tuple[str, ...] = ()
+    id: str | None = None
+    dropped: dict[str, str] = field(default_factory=dict)  # Column name to reason.
+    notes: tuple[str, ...] = ()
+    recipe: bytes | None = None  # Identifies generated values, whose last bit depends on the processor.
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """The usable windows of one length, and what became of the others."""
+
+    positions: np.ndarray
+    between_series: int
+    at_breaks: int
+    to_missing: int
+    by_column: dict[str, int]  # Worst first. A window may count under several columns.
+
+
+def take_census(rows: Rows, length: int) -> Census:
+    size = len(rows.values)
+    candidates = np.arange(max(size - length + 1, 0)) if rows.ready is None else rows.ready
+    in_series = _uncut(candidates, length, rows.series)
+    unbroken = _uncut(in_series, length, rows.breaks)
+    missing = np.isnan(rows.values)
+    usable = unbroken[~_touch(unbroken, length, missing.any(axis=1))]
+    by_column = {
+        rows.features[column]: int(_touch(unbroken, length, missing[:, column]).sum())
+        for column in np.flatnonzero(missing.any(axis=0))
+    }
+    return Census(
+        usable,
+        between_series=len(candidates) - len(in_series),
+        at_breaks=len(in_series) - len(unbroken),
+        to_missing=len(unbroken) - len(usable),
+        by_column={name: lost for name, lost in sorted(by_column.items(), key=lambda pair: -pair[1]) if lost},
+    )
+
+
+def hold_out(rows: Rows, positions: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Training and test positions that share no row, from the longest blocks that leave enough of both."""
+    splits = []
+    for lengths in range(BLOCK_LENGTHS, 0, -1):
+        is_test = _test_rows(rows, positions, length, lengths * length)
+        train = positions[~_touch(positions, length, is_test)]
+        test = positions[~_touch(positions, length, ~is_test)]
+        if min(len(train), len(test)) >= max(MIN_WINDOWS, _MIN_TEST_SHARE * len(positions)):
+            return train, test
+        splits.append((train, test))
+    return max(splits, key=lambda sides: min(map(len, sides)))
+
+
+def coverage(positions: np.ndarray, length: int, size: int) -> np.ndarray:
+    """How many windows hold each of `size` rows."""
+    opened = np.bincount(positions, minlength=size + 1) - np.bincount(positions + length, minlength=size + 1)
+    return np.cumsum(opened[:size])
+
+
+def _test_rows(rows: Rows, positions: np.ndarray, length: int, block: int) -> np.ndarray:
+    size = len(rows.values)
+    step = np.arange(size) - np.repeat(rows.series, np.diff(rows.series, append=size))
+    starts = np.flatnonzero(step % block == 0)
+    # The count runs on across series, or short ones would never reach a fifth block. It skips blocks that
+    # hold no window, so that missing values do not empty one side.
+    usable = np.unique(np.searchsorted(starts, _uncut(positions, length, starts), side="right") - 1)
+    is_test = np.zeros(len(starts), bool)
+    is_test[usable[TEST_EVERY - 1 :: TEST_EVERY]] = True
+    return np.repeat(is_test, np.diff(starts, append=size))
+
+
+def _uncut(positions: np.ndarray, length: int, cuts: np.ndarray) -> np.ndarray:
+    """The windows that do not span a cut; a cut lies just before the row it names."""
+    first, last = (np.searchsorted(cuts, positions + row, side="right") for row in (0, length - 1))
+    return positions[first == last]
+
+
+def _touch(positions: np.ndarray, length: int, marked: np.ndarray) -> np.ndarray:
+    """Whether each window holds a marked row."""
+    seen = np.concatenate([[0], np.cumsum(marked)])
+    return seen[positions + length] > seen[positions]

@@ -1,0 +1,61 @@
+"""The unit scale, and windows drawn on demand from scaled rows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Maps each feature (the last axis) from [minimum, maximum] to [0, 1]; a constant feature to 0."""
+
+    minimum: np.ndarray
+    maximum: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray) -> Self:
+        values = np.asarray(values)
+        axes = tuple(range(values.ndim - 1))
+        return cls(np.nanmin(values, axes).astype(np.float64), np.nanmax(values, axes).astype(np.float64))
+
+    def transform(self, values: np.ndarray) -> np.ndarray:
+        """Original units to the unit scale, computed in float64 and returned as float32."""
+        span = self.maximum - self.minimum
+        shifted = np.asarray(values) - self.minimum
+        shifted /= np.where(span > 0, span, 1.0)
+        return shifted.astype(np.float32)
+
+    def inverse(self, values: np.ndarray) -> np.ndarray:
+        """The unit scale to original units, in float64. A constant feature gets its constant back."""
+        return np.asarray(values, np.float64) * (self.maximum - self.minimum) + self.minimum
+
+
+class Windows:
+    """Stands in for a float32 array (windows, length, features), but stores each row once.
+
+    `positions` holds each window's first row, ascending. Two windows share rows exactly when their positions
+    differ by less than the length.
+    """
+
+    def __init__(self, rows: np.ndarray, positions: np.ndarray, length: int) -> None:
+        self._rows = rows
+        self.positions = positions.astype(np.int64)
+        self.positions.flags.writeable = False
+        self.shape = (len(positions), length, rows.shape[1])
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: int | slice | np.ndarray) -> np.ndarray:
+        every_window = sliding_window_view(self._rows, self.shape[1:])[:, 0]
+        return np.ascontiguousarray(every_window[np.asarray(self.positions[index])])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("Windows are drawn on demand, so an array of them is always a copy.")
+        return np.asarray(self[:], dtype)
+
+    def __repr__(self) -> str:
+        return f"Windows{self.shape}"

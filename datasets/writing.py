@@ -1,0 +1,107 @@
+"""Stream windows to a .npy, CSV or Parquet file."""
+
+import csv
+import io
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from .options import DataError
+
+
+def write_windows(
+    path: str | Path, batches: Iterable[np.ndarray], count: int, features: Sequence[str]
+) -> None:
+    """Write exactly `count` windows, given as batches (n, length, features), in float64.
+
+    Tables are in long form: window, step, then the features. The file appears only once it is complete.
+    """
+    path = Path(path).expanduser()
+    writers = {".npy": _write_npy, ".csv": _write_csv, ".parquet": _write_parquet}
+    if path.suffix.lower() not in writers:
+        raise DataError(f"Cannot write {path.name}: the name after -o must end in {', '.join(writers)}.")
+    if count < 1:
+        raise DataError(f"-n must be at least 1, not {count}.")
+    if path.is_dir():
+        raise DataError(f"Cannot write {path}: it is a folder. Give -o a file name.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(dir=path.parent, prefix=".")
+    except OSError as error:
+        raise DataError(f"Cannot write in {path.parent}: {error.strerror}. Give -o another path.") from error
+    with scratch:
+        partial = Path(scratch.name) / path.name
+        writers[path.suffix.lower()](partial, _checked(batches, count, len(features)), count, features)
+        partial.replace(path)
+
+
+def _checked(batches: Iterable[np.ndarray], count: int, features: int) -> Iterator[np.ndarray]:
+    written, length = 0, None
+    for batch in batches:
+        batch = np.ascontiguousarray(batch, "<f8")
+        if batch.ndim != 3 or batch.shape[1:] != (length or batch.shape[1], features):
+            raise DataError(f"A batch has shape {batch.shape}, not (n, {length or 'length'}, {features}).")
+        written, length = written + len(batch), batch.shape[1]
+        if written > count:
+            raise DataError(f"Got more than the {count:,} windows asked for.")
+        yield batch
+    if written < count:
+        raise DataError(f"Got {written:,} windows, not the {count:,} asked for.")
+
+
+def _write_npy(path: Path, batches: Iterator[np.ndarray], count: int, features: Sequence[str]) -> None:
+    first = next(batches)
+    with path.open("wb") as stream:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (int(count), *first.shape[1:])}
+        npy.write_array_header_1_0(stream, header)
+        for batch in chain([first], batches):
+            stream.write(batch.data)
+
+
+def _write_csv(path: Path, batches: Iterator[np.ndarray], count: int, features: Sequence[str]) -> None:
+    from pyarrow import csv as arrow_csv
+
+    # Spreadsheets run a cell that starts like a formula; a leading apostrophe makes it text.
+    names = [f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name for name in features]
+    header = io.StringIO()
+    csv.writer(header).writerow(_column_names(names))
+    with path.open("wb") as stream:
+        stream.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
+        for table in _long_tables(batches, features):
+            arrow_csv.write_csv(table, stream, arrow_csv.WriteOptions(include_header=False))
+
+
+def _write_parquet(path: Path, batches: Iterator[np.ndarray], count: int, features: Sequence[str]) -> None:
+    from pyarrow import parquet
+
+    tables = _long_tables(batches, features)
+    first = next(tables)
+    with parquet.ParquetWriter(path, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _column_names(features: Sequence[str]) -> list[str]:
+    """Features keep their names; `window` and `step` give way by gaining an underscore."""
+    index = []
+    for name in ("window", "step"):
+        while name in features:
+            name += "_"
+        index.append(name)
+    return [*index, *features]
+
+
+def _long_tables(batches: Iterator[np.ndarray], features: Sequence[str]) -> Iterator[Any]:
+    import pyarrow as pa
+
+    written = 0
+    for batch in batches:
+        size, length, width = batch.shape
+        window, step = np.divmod(np.arange(size * length), length)
+        yield pa.table([window + written, step, *batch.reshape(-1, width).T], names=_column_names(features))
+        written += size
