@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from .base import Config, Generator, Profile, Shape, Windows, spread_subset
 from .training.batches import Batches
 from .training.hardware import autocast, fastest_precision, seeded
-from .training.muon import Muon
+from .training.muon import MOMENTUM, Muon
 from .training.scaling import SCALINGS, Scaling, ScalingName
 from .training.trainer import Trainer
 
@@ -103,13 +103,18 @@ class NeuralGenerator(Generator[NeuralConfigT]):
     def autocast(self) -> torch.autocast:
         return autocast(self.device, self.config.precision)
 
-    def make_optimizer(self, parameters: Iterable[nn.Parameter], **changes: Any) -> torch.optim.Optimizer:
-        """The config's optimiser over these parameters; `changes` override its arguments."""
+    def make_optimizer(
+        self, parameters: Iterable[nn.Parameter], momentum: float = MOMENTUM, **changes: Any
+    ) -> torch.optim.Optimizer:
+        """The config's optimiser over these parameters; `changes` override its arguments.
+
+        `momentum` is Muon's, for the matrices; adversarial training needs less than the default.
+        """
         config = self.config
         arguments = {"lr": config.learning_rate, "betas": config.betas, "weight_decay": config.weight_decay}
         trained = [parameter for parameter in parameters if parameter.requires_grad]
         if config.optimizer == "muon":
-            return Muon(trained, **(arguments | changes))
+            return Muon(trained, momentum, **(arguments | changes))
         return torch.optim.Adam(trained, fused=True, **(arguments | changes))
 
     def rate_factor(self, progress: float) -> float:

@@ -35,7 +35,8 @@ def _is_matrix(parameter: Tensor) -> bool:
 class Muon(torch.optim.AdamW):
     """Updates are scaled to Adam's typical size (Liu et al., 2025), so one rate serves both kinds."""
 
-    def __init__(self, parameters: Iterable[Tensor], **arguments: Any) -> None:
+    def __init__(self, parameters: Iterable[Tensor], momentum: float = MOMENTUM, **arguments: Any) -> None:
+        self.momentum = momentum
         by_shape: dict[tuple[int, ...] | None, list[Tensor]] = defaultdict(list)
         for parameter in parameters:
             by_shape[tuple(parameter.flatten(1).shape) if _is_matrix(parameter) else None].append(parameter)
@@ -58,8 +59,8 @@ class Muon(torch.optim.AdamW):
             if not state:
                 # Adam's state loader expects a step count beside every entry.
                 state.update(momentum=torch.zeros_like(matrix), step=torch.zeros(()))
-            momentum = state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM)
-            directions.append(matrix.grad.lerp(momentum, MOMENTUM).flatten(1))
+            momentum = state["momentum"].lerp_(matrix.grad, 1 - self.momentum)
+            directions.append(matrix.grad.lerp(momentum, self.momentum).flatten(1))
             matrix.grad = None
         updates = orthogonalise(torch.stack(directions))
         size = 0.2 * max(updates.shape[1:]) ** 0.5

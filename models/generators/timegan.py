@@ -1,0 +1,222 @@
+"""TimeGAN (Yoon, Jarrett and van der Schaar, NeurIPS 2019): a GAN in the latent space of an autoencoder."""
+
+from itertools import chain
+from typing import Any, Literal, Self
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss, softplus
+
+from ..base import Profile, Shape
+from ..layers.recurrent import Cell, Recurrent
+from ..neural import NeuralConfig, NeuralGenerator
+from ..training.batches import Batches
+from ..training.sizing import level_budget
+
+DISCRIMINATOR_FLOOR = 0.15
+"""A discriminator whose loss is below this is far enough ahead, and skips its update."""
+
+
+class TimeGANConfig(NeuralConfig):
+    steps: PositiveInt = 150_000
+    """Iterations of all three phases together."""
+    precision: Literal["float32"] = "float32"
+    compile: Literal[False] = False
+    autoencoder_until: float = Field(1 / 3, gt=0)
+    supervisor_until: float = Field(2 / 3, lt=1)
+    cell: Cell = "classic-gru"
+    hidden: PositiveInt = 24
+    discriminator_hidden: PositiveInt = 24
+    layers: PositiveInt = 3
+    latent: PositiveInt = 24
+    noise: PositiveInt = 1
+    centred: bool = False
+    """Gaussian noise and tanh latents, in place of uniform noise and sigmoid latents."""
+    supervised_weight: NonNegativeFloat = 100.0
+    moment_weight: NonNegativeFloat = 100.0
+    raw_weight: NonNegativeFloat = 1.0
+    """Of the adversarial terms on the generator's output before it has passed the supervisor."""
+    generator_updates: PositiveInt = 2
+    embedder_every: PositiveInt = 1
+    generator_rate: PositiveFloat = 1e-3
+    embedder_rate: PositiveFloat = 1e-3
+    discriminator_rate: PositiveFloat = 1e-3
+    joint_betas: tuple[float, float] = (0.9, 0.999)
+    average_span: float = Field(0.0, ge=0, le=1)
+    """The share of the joint phase so far that the weight average remembers."""
+
+    @model_validator(mode="after")
+    def _phases_in_order(self) -> Self:
+        if self.autoencoder_until > self.supervisor_until:
+            raise ValueError("autoencoder_until must not be later than supervisor_until.")
+        return self
+
+
+def supervised_error(latents: Tensor, forecasts: Tensor) -> Tensor:
+    """The supervisor's output at each step is its forecast of the next."""
+    return mse_loss(forecasts[:, :-1], latents[:, 1:])
+
+
+def moment_error(real: Tensor, fake: Tensor) -> Tensor:
+    """The gap in mean and in deviation over the batch, averaged over steps and features."""
+    means = [windows.mean(0) for windows in (real, fake)]
+    deviations = [
+        ((windows - mean).square().mean(0) + 1e-6).sqrt()
+        for windows, mean in zip((real, fake), means, strict=True)
+    ]
+    return (means[0] - means[1]).abs().mean() + (deviations[0] - deviations[1]).abs().mean()
+
+
+def _root(error: Tensor) -> Tensor:
+    return (error + 1e-12).sqrt()
+
+
+class Network(nn.Module):
+    def __init__(self, config: TimeGANConfig, features: int) -> None:
+        super().__init__()
+
+        def stack(inputs: int, outputs: int, squash: nn.Module, layers: int = config.layers) -> nn.Module:
+            return nn.Sequential(Recurrent(config.cell, inputs, config.hidden, layers, outputs), squash)
+
+        latent, squash = config.latent, nn.Tanh() if config.centred else nn.Sigmoid()
+        self.embedder = stack(features, latent, squash)
+        self.recovery = stack(latent, features, nn.Sigmoid() if config.scaling == "unit" else nn.Identity())
+        self.generator = stack(config.noise, latent, squash)
+        self.supervisor = stack(latent, latent, squash, max(1, config.layers - 1))
+        self.discriminator = Recurrent(config.cell, latent, config.discriminator_hidden, config.layers, 1)
+
+
+class TimeGAN(NeuralGenerator[TimeGANConfig]):
+    config_class = TimeGANConfig
+
+    @classmethod
+    def recipe(cls, profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any]:
+        if profile == "paper":
+            return {"noise": shape.features}
+        quick = profile == "quick"
+        return {
+            **level_budget(shape, *((380, 32) if quick else (14_000, 32)), feature_cost=0.015),
+            "autoencoder_until": 0.35 if quick else 0.25,
+            "supervisor_until": 0.4 if quick else 0.28,
+            "cell": "lstm",
+            "hidden": 32 if quick else 48,
+            "discriminator_hidden": 32 if quick else 64,
+            "layers": 1,
+            "latent": min(shape.features + 1, 32),
+            "noise": 16 if shape.features <= 16 else 32,
+            "centred": True,
+            "supervised_weight": 1.0,
+            "moment_weight": 1.0,
+            "raw_weight": 0.1,
+            "generator_updates": 1,
+            "embedder_every": 8,
+            "scaling": "normal-scores",
+            "optimizer": "muon",
+            "learning_rate": 2e-2 if quick else 8e-3,
+            "generator_rate": 6e-3 if quick else 3e-3,
+            "discriminator_rate": 2e-2 if quick else 8e-3,
+            "embedder_rate": 2e-4,
+            "joint_betas": (0.5, 0.99),
+            "rate_schedule": "linear",
+            "average_span": 0.05,
+        }
+
+    def build(self, length: int, features: int) -> nn.Module:
+        if length < 2:
+            raise ValueError("TimeGAN learns from one step to the next: use windows of length 2 or more.")
+        return Network(self.config, features)
+
+    def make_optimizers(self) -> dict[str, torch.optim.Optimizer]:
+        config, network = self.config, self.network
+        autoencoder = [*network.embedder.parameters(), *network.recovery.parameters()]
+        generator = chain(network.generator.parameters(), network.supervisor.parameters())
+        joint: dict[str, Any] = {"betas": config.joint_betas, "momentum": config.joint_betas[0]}
+        return {
+            "autoencoder": self.make_optimizer(autoencoder),
+            "supervisor": self.make_optimizer(network.supervisor.parameters()),
+            "generator": self.make_optimizer(generator, lr=config.generator_rate, **joint),
+            "embedder": self.make_optimizer(autoencoder, lr=config.embedder_rate, **joint),
+            "discriminator": self.make_optimizer(
+                network.discriminator.parameters(), lr=config.discriminator_rate, **joint
+            ),
+        }
+
+    def update(self, batches: Batches, step: int, progress: float) -> Tensor:
+        config = self.config
+        phases = [
+            (self._train_autoencoder, 0.0, config.autoencoder_until),
+            (self._train_supervisor, config.autoencoder_until, config.supervisor_until),
+            (self._train_jointly, config.supervisor_until, 1.0),
+        ]
+        train, start, end = next(phase for phase in phases if progress < phase[2])
+        return train(batches, step, self.rate_factor((progress - start) / (end - start)))
+
+    def average_decay(self, step: int, progress: float) -> float | None:
+        if not self.config.average_span or progress < self.config.supervisor_until:
+            return None
+        joint_steps = step * (1 - self.config.supervisor_until / progress)
+        return 1 - 1 / max(1.0, self.config.average_span * joint_steps)
+
+    def generate(self, n: int) -> Tensor:
+        return self.network.recovery(self.network.supervisor(self.network.generator(self._noise(n))))
+
+    def _noise(self, n: int) -> Tensor:
+        draw = torch.randn if self.config.centred else torch.rand
+        return draw(n, self.shape.length, self.config.noise, device=self.device)
+
+    def _train_autoencoder(self, batches: Batches, step: int, rate: float) -> Tensor:
+        real = batches.draw(self.config.batch_size)
+        loss = 10 * _root(mse_loss(self.network.recovery(self.network.embedder(real)), real))
+        self.descend("autoencoder", loss, rate)
+        return loss
+
+    def _train_supervisor(self, batches: Batches, step: int, rate: float) -> Tensor:
+        with torch.no_grad():
+            latents = self.network.embedder(batches.draw(self.config.batch_size))
+        loss = supervised_error(latents, self.network.supervisor(latents))
+        self.descend("supervisor", loss, rate)
+        return loss
+
+    def _train_jointly(self, batches: Batches, step: int, rate: float) -> Tensor:
+        for _ in range(self.config.generator_updates):
+            real = batches.draw(self.config.batch_size)
+            generator_loss = self.generator_loss(real)
+            self.descend("generator", generator_loss, rate)
+            if step % self.config.embedder_every == 0:
+                self.descend("embedder", self.embedder_loss(real), rate)
+        discriminator_loss = self.discriminator_loss(batches.draw(self.config.batch_size))
+        if discriminator_loss > DISCRIMINATOR_FLOOR:
+            self.descend("discriminator", discriminator_loss, rate)
+        return generator_loss + discriminator_loss
+
+    def generator_loss(self, real: Tensor) -> Tensor:
+        config, network = self.config, self.network
+        with torch.no_grad():
+            latents = network.embedder(real)
+        raw = network.generator(self._noise(len(real)))
+        fake, forecasts = network.supervisor(torch.cat([raw, latents])).chunk(2)
+        fake_logits, raw_logits = network.discriminator(torch.cat([fake, raw])).chunk(2)
+        return (
+            softplus(-fake_logits).mean()
+            + config.raw_weight * softplus(-raw_logits).mean()
+            + config.supervised_weight * _root(supervised_error(latents, forecasts))
+            + config.moment_weight * moment_error(real, network.recovery(fake))
+        )
+
+    def embedder_loss(self, real: Tensor) -> Tensor:
+        latents = self.network.embedder(real)
+        reconstruction = _root(mse_loss(self.network.recovery(latents), real))
+        return 10 * reconstruction + 0.1 * supervised_error(latents, self.network.supervisor(latents))
+
+    def discriminator_loss(self, real: Tensor) -> Tensor:
+        network = self.network
+        with torch.no_grad():
+            raw = network.generator(self._noise(len(real)))
+            latents = torch.cat([network.embedder(real), network.supervisor(raw), raw])
+        real_logits, fake_logits, raw_logits = network.discriminator(latents).chunk(3)
+        return (
+            softplus(-real_logits).mean()
+            + softplus(fake_logits).mean()
+            + self.config.raw_weight * softplus(raw_logits).mean()
+        )

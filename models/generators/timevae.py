@@ -1,0 +1,140 @@
+"""TimeVAE (Desai, Freeman, Wang and Beaver, 2021): a convolutional VAE with an additive decoder."""
+
+import math
+from itertools import pairwise
+from typing import Any, Literal
+
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from ..base import Profile, Shape
+from ..layers.recurrent import glorot
+from ..neural import NeuralConfig, NeuralGenerator
+from ..training.sizing import level_budget
+
+MAX_DENSE_VALUES = 8192
+"""The dense head has the square of this many weights, and Adam keeps three more copies: 1 GB."""
+
+
+class TimeVAEConfig(NeuralConfig):
+    batch_size: PositiveInt = 16
+    channels: tuple[PositiveInt, ...] = Field((50, 100, 200), min_length=1)
+    latent: PositiveInt = 8
+    reconstruction_weight: PositiveFloat = 3.0
+    trend_degree: NonNegativeInt = 0
+    seasons: tuple[tuple[PositiveInt, PositiveInt], ...] = ()
+    """One (number of seasons, steps in each) for every seasonal pattern."""
+    head: Literal["dense", "per-step"] = "dense"
+    """The residual branch's last linear map: over the whole window, or the same one at every step."""
+
+
+class Basis(nn.Module):
+    """Mixes fixed curves (length, count), with coefficients for each feature that come from the latent."""
+
+    def __init__(self, curves: Tensor, latent: int, features: int, deep: bool) -> None:
+        super().__init__()
+        self.curves = nn.Buffer(curves.float(), persistent=False)
+        width = features * curves.shape[1]
+        further = [nn.ReLU(), nn.Linear(width, width)] if deep else []
+        self.coefficients = nn.Sequential(nn.Linear(latent, width), *further)
+
+    def forward(self, latent: Tensor) -> Tensor:
+        return (self.coefficients(latent).unflatten(1, (-1, self.curves.shape[1])) @ self.curves.T).mT
+
+
+class Residual(nn.Module):
+    def __init__(self, config: TimeVAEConfig, length: int, features: int, shortest: int) -> None:
+        super().__init__()
+        self.length, self.shortest, self.dense = length, shortest, config.head == "dense"
+        widths = [*reversed(config.channels), features if self.dense else config.channels[0]]
+        self.expand = nn.Linear(config.latent, widths[0] * shortest)
+        self.doublings = nn.ModuleList(nn.ConvTranspose1d(a, b, 3, stride=2) for a, b in pairwise(widths))
+        if self.dense:
+            self.head = nn.Linear(shortest * 2 ** len(self.doublings) * features, length * features)
+        else:
+            self.head = nn.Linear(widths[-1], features)
+
+    def forward(self, latent: Tensor) -> Tensor:
+        hidden = self.expand(latent).relu().unflatten(1, (-1, self.shortest))
+        for doubling in self.doublings:
+            hidden = doubling(hidden)[..., :-1].relu()
+        if self.dense:
+            return self.head(hidden.flatten(1)).unflatten(1, (self.length, -1))
+        return self.head(hidden.mT[:, : self.length])
+
+
+class Network(nn.Module):
+    def __init__(self, config: TimeVAEConfig, length: int, features: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        shortest = length
+        for inputs, outputs in pairwise([features, *config.channels]):
+            # Keras's "same" padding, which puts a single zero on the right.
+            layers += [nn.ZeroPad1d((shortest % 2, 1)), nn.Conv1d(inputs, outputs, 3, stride=2), nn.ReLU()]
+            shortest = math.ceil(shortest / 2)
+        self.encoder = nn.Sequential(*layers, nn.Flatten())
+        self.mean = nn.Linear(config.channels[-1] * shortest, config.latent)
+        self.log_variance = nn.Linear(config.channels[-1] * shortest, config.latent)
+
+        time = torch.arange(length)
+        self.branches = nn.ModuleDict({"residual": Residual(config, length, features, shortest)})
+        self.branches["level"] = Basis(torch.ones(length, 1), config.latent, features, deep=True)
+        if config.trend_degree:
+            powers = (time[:, None] / length) ** torch.arange(1, config.trend_degree + 1)
+            self.branches["trend"] = Basis(powers, config.latent, features, deep=True)
+        if config.seasons:
+            tables = [nn.functional.one_hot(time // steps % count, count) for count, steps in config.seasons]
+            self.branches["seasons"] = Basis(torch.cat(tables, 1), config.latent, features, deep=False)
+        self.apply(glorot)
+
+    def decode(self, latent: Tensor) -> Tensor:
+        """(batch, latent) to (batch, length, features)."""
+        return torch.stack([branch(latent) for branch in self.branches.values()]).sum(0)
+
+    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The reconstruction error and the KL divergence, each summed over the batch."""
+        hidden = self.encoder(windows.mT)
+        mean, log_variance = self.mean(hidden).float(), self.log_variance(hidden).float()
+        error = windows - self.decode(mean + (log_variance / 2).exp() * torch.randn_like(mean))
+        divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum() / 2
+        return error.square().sum() + error.mean(2).square().sum(), divergence
+
+
+class TimeVAE(NeuralGenerator[TimeVAEConfig]):
+    config_class = TimeVAEConfig
+
+    @classmethod
+    def recipe(cls, profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any]:
+        if profile == "paper":
+            return {"steps": 1000 * math.ceil(0.9 * shape.windows / 16)}
+        quick = profile == "quick"
+        return {
+            **level_budget(shape, *((300, 64) if quick else (7000, 256)), feature_cost=0.006),
+            "channels": (32, 48, 64) if quick else (64, 96, 128),
+            "latent": min(shape.length * shape.features, 48 if quick else 128),
+            "reconstruction_weight": 5.0 if quick else 15.0,
+            "head": "per-step",
+            "scaling": "normal-scores",
+            "optimizer": "muon",
+            "learning_rate": 1e-2 if quick else 4e-3,
+            "rate_schedule": "linear",
+        }
+
+    def build(self, length: int, features: int) -> nn.Module:
+        if self.config.head == "dense" and length * features > MAX_DENSE_VALUES:
+            raise ValueError(
+                f"TimeVAE's dense head takes windows of up to {MAX_DENSE_VALUES:,} values, not {length} x "
+                f"{features}. Set timevae.head=per-step."
+            )
+        return Network(self.config, length, features)
+
+    def make_optimizers(self) -> dict[str, torch.optim.Optimizer]:
+        return {"main": self.make_optimizer(self.network.parameters(), eps=1e-7)}
+
+    def loss(self, batch: Tensor) -> Tensor:
+        error, divergence = self.network(batch)
+        return (self.config.reconstruction_weight * error + divergence) / len(batch)
+
+    def generate(self, n: int) -> Tensor:
+        return self.network.decode(torch.randn(n, self.config.latent, device=self.device))
