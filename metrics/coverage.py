@@ -1,0 +1,59 @@
+"""The share of real windows that have a sample nearby.
+
+After Naeem et al., "Reliable Fidelity and Diversity Metrics for Generative Models" (ICML 2020).
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field, PositiveInt
+from scipy.spatial.distance import cdist
+
+from .base import Context, Metric, Reference
+from .neighbours import hide_overlaps, pick, principal_axes
+from .seeding import generator
+
+DIMENSIONS = 10
+"""With many, the mean is nearer to each window than its neighbours are, and would cover them all."""
+ROUNDING = 1e-4
+
+
+class Coverage(Metric):
+    """In [0, 1]; higher is better. New real data scores about 1 - 2^-neighbours."""
+
+    windows: int = Field(1500, gt=0, le=8000)
+    """Real windows and samples drawn per trial."""
+    neighbours: PositiveInt = 5
+
+    quick: ClassVar[dict[str, Any]] = {"windows": 500}
+
+    def score(
+        self, reference: Reference, sets: Sequence[np.ndarray], trials: Sequence[int], context: Context
+    ) -> np.ndarray:
+        values = [
+            [self._trial(reference, samples, context.seed, trial) for trial in trials] for samples in sets
+        ]
+        return np.reshape(values, (len(sets), len(trials)))
+
+    def _trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float:
+        # As many training windows as samples, or a small set would lose by its size alone.
+        count = min(self.windows, len(samples), len(reference.train))
+        if count < self.neighbours:
+            return np.nan
+        rng = generator(seed, trial, "coverage")
+        project = principal_axes(reference.train, DIMENSIONS, rng)
+        anchors = pick(len(reference.test), self.windows, rng)
+        peers = np.sort(pick(len(reference.train), count, rng))
+        centres = project(reference.test[anchors])
+
+        table = cdist(centres, project(reference.train[peers]))
+        hide_overlaps(
+            table, reference.test_positions[anchors], reference.train_positions[peers], samples.shape[1]
+        )
+        radii = np.partition(table, self.neighbours - 1, axis=1)[:, self.neighbours - 1]
+        bounded = np.isfinite(radii)
+        if not bounded.any():
+            return np.nan
+        nearest = cdist(centres[bounded], project(samples[pick(len(samples), count, rng)])).min(1)
+        return float(np.mean(nearest <= radii[bounded] + ROUNDING))

@@ -1,0 +1,85 @@
+"""Train a forecaster on samples and test it on real windows, relative to training it on real ones.
+
+The scheme is that of Esteban et al., "Real-valued (Medical) Time Series Generation with Recurrent
+Conditional GANs" (2017).
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
+from sklearn.linear_model import Ridge
+
+from .base import Context, Metric, Reference
+from .neighbours import flat, pick
+from .seeding import generator
+
+HORIZON = 4
+LAG_EDGES = (0, 1, 2, 3, 4, 6, 9, 13, 20, 40, 80, 160)
+"""The past is averaged between these lags, which keeps long windows from swamping the regression."""
+SMALLEST_ERROR = 1e-4
+"""Added to both errors, so that a feature that is predicted perfectly gives no huge ratio."""
+
+
+class Forecast(Metric):
+    """1 is as good as real training data; lower is better. NaN for windows of one step or constant data."""
+
+    windows: PositiveInt = 4000
+    """Training and test windows per trial."""
+    hidden: NonNegativeInt = 128
+    """Random ReLU units beside the linear terms."""
+
+    quick: ClassVar[dict[str, Any]] = {"windows": 1000, "hidden": 32}
+
+    def score(
+        self, reference: Reference, sets: Sequence[np.ndarray], trials: Sequence[int], context: Context
+    ) -> np.ndarray:
+        values = [
+            [self._trial(reference, samples, context.seed, trial) for trial in trials] for samples in sets
+        ]
+        return np.reshape(values, (len(sets), len(trials)))
+
+    def _trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float:
+        # As many real windows as samples, or a small set would lose by its size alone.
+        count = min(self.windows, len(samples), len(reference.train))
+        if samples.shape[1] < 2 or count < 2:
+            return np.nan
+        rng = generator(seed, trial, "forecast")
+        real = reference.train[pick(len(reference.train), count, rng)]
+        varying = np.ptp(flat(real), axis=0).reshape(real.shape[1:]).any(0)
+        if not varying.any():
+            return np.nan
+        task = Task(real, self.hidden, rng)
+        test = task.examples(reference.test[pick(len(reference.test), self.windows, rng)])
+        synthetic = samples[pick(len(samples), count, rng)]
+        ratios = _errors(task.examples(synthetic), test) / _errors(task.examples(real), test)
+        return float(np.exp(np.log(ratios[varying]).mean()))
+
+
+class Task:
+    """Predict the last steps of every feature from the earlier steps of all of them."""
+
+    def __init__(self, real: np.ndarray, hidden: int, rng: np.random.Generator) -> None:
+        _, length, features = real.shape
+        self.horizon = min(HORIZON, max(length // 4, 1))
+        self.mean, self.scale = real.mean((0, 1)), real.std((0, 1)) + 0.01
+        lags = np.arange(length - self.horizon)[::-1]
+        member = np.digitize(lags, LAG_EDGES) == np.unique(np.digitize(lags, LAG_EDGES))[:, None]
+        self.averages = (member / member.sum(1, keepdims=True)).astype(np.float32)
+        inputs = len(member) * features
+        self.weights = rng.standard_normal((inputs, hidden), dtype=np.float32) / inputs**0.5
+        self.bias = rng.standard_normal(hidden, dtype=np.float32) / 2
+
+    def examples(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Inputs (windows, terms) and targets (windows, horizon, features)."""
+        past = flat((self.averages @ windows[:, : -self.horizon] - self.mean) / self.scale)
+        inputs = np.hstack([past, np.maximum(past @ self.weights + self.bias, 0)], dtype=np.float64)
+        return inputs, windows[:, -self.horizon :]
+
+
+def _errors(train: tuple[np.ndarray, np.ndarray], test: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """Each feature's root mean squared error."""
+    model = Ridge(alpha=1.0).fit(train[0], flat(train[1]))
+    predicted = model.predict(test[0]).reshape(test[1].shape)
+    return np.sqrt(np.square(predicted - test[1]).mean((0, 1))) + SMALLEST_ERROR
