@@ -126,12 +126,15 @@ class NeuralGenerator(Generator[NeuralConfigT]):
 
     def descend(self, name: str, loss: Tensor, rate_factor: float = 1.0) -> None:
         """Step the named optimiser down `loss`; other parameters get no gradient."""
+        self.optimizers[name].zero_grad()
+        loss.backward(inputs=_parameters_of(self.optimizers[name]))
+        self.apply_gradients(name, rate_factor)
+
+    def apply_gradients(self, name: str, rate_factor: float = 1.0) -> None:
+        """Clip the gradients that the named optimiser's parameters hold, and step it."""
         optimizer = self.optimizers[name]
-        parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
-        optimizer.zero_grad()
-        loss.backward(inputs=parameters)
         if self.config.clip_norm is not None:
-            nn.utils.clip_grad_norm_(parameters, self.config.clip_norm, foreach=True)
+            nn.utils.clip_grad_norm_(_parameters_of(optimizer), self.config.clip_norm, foreach=True)
         for group in optimizer.param_groups:
             group["lr"] = group.setdefault("initial_lr", group["lr"]) * rate_factor
         optimizer.step()
@@ -193,3 +196,7 @@ class NeuralGenerator(Generator[NeuralConfigT]):
                 samples[start : start + chunk] = self.scaling.inverse(generated).cpu().numpy()
                 self.supervision.on_progress(min(1.0, (start + chunk) / n))
         return samples
+
+
+def _parameters_of(optimizer: torch.optim.Optimizer) -> list[Tensor]:
+    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
