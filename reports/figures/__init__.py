@@ -1,0 +1,1 @@
+"""Figures. Only `canvas`, `samples` and `scores` import matplotlib."""

@@ -1,0 +1,115 @@
+"""The house style, and grids of panels laid out in inches, which is much faster than a layout engine."""
+
+import io
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple
+
+import matplotlib.style
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..escape import code_point, plain
+
+WIDTH = 7.0
+"""Inches: the text width of a two-column paper."""
+FOOTER = 0.2
+DPI = 200
+FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+STYLE = {
+    "font.size": 7.5,
+    "axes.titlesize": 8,
+    "axes.titlepad": 3,
+    "axes.titley": 1.0,
+    "axes.linewidth": 0.6,
+    "axes.edgecolor": "#555555",
+    "axes.labelpad": 2,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # Publishers refuse the default Type 3 fonts.
+    "text.parse_math": False,
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in {"labelsize": 6.5, "major.size": 2, "major.pad": 2, "major.width": 0.6}.items()
+    },
+}
+
+
+class Padding(NamedTuple):
+    """Inches."""
+
+    left: float = 0.0
+    right: float = 0.0
+    top: float = 0.0
+    bottom: float = 0.0
+
+
+@cache
+def _fonts() -> dict[str, set[int]]:
+    """The installed ones, with the characters that each has."""
+    installed = set(font_manager.get_font_names())
+    return {
+        name: set(font_manager.get_font(font_manager.findfont(name)).get_charmap())
+        for name in FONTS
+        if name in installed
+    }
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Whatever the user's own matplotlib settings are, and without changing them."""
+    with matplotlib.style.context(["default", STYLE | {"font.family": list(_fonts())}]):
+        yield
+
+
+def legible(text: str, width: int = 200, lines: int = 2) -> str:
+    """Users' text, wrapped to `width` characters. A character that no font has shows as its code point."""
+    fonts = _fonts().values()
+    text = "".join(c if any(ord(c) in font for font in fonts) else code_point(c) for c in plain(text))
+    if len(wrapped := textwrap.wrap(text, width)) <= lines:
+        return "\n".join(wrapped)
+    # Long names tend to differ at their ends, so it is the middle that goes.
+    return "\n".join([*wrapped[: lines - 1], "…" + text[1 - width :]])
+
+
+def panels(
+    count: int, columns: int, size: tuple[float, float], inner: Padding, outer: Padding
+) -> tuple[Figure, list[Axes]]:
+    """`count` panels, row by row. Each takes `size`, `inner` included; `outer` goes around them all."""
+    (width, height), rows = size, -(-count // columns)
+    grid_width = columns * width
+    total_width = max(outer.left + grid_width + outer.right, WIDTH)
+    total_height = outer.top + rows * height + outer.bottom + FOOTER
+    margin = outer.left + (total_width - outer.left - grid_width - outer.right) / 2
+    figure = Figure(figsize=(total_width, total_height), dpi=DPI)
+    axes = []
+    for index in range(count):
+        row, column = divmod(index, columns)
+        box = (
+            (margin + column * width + inner.left) / total_width,
+            1 - (outer.top + (row + 1) * height - inner.bottom) / total_height,
+            (width - inner.left - inner.right) / total_width,
+            (height - inner.top - inner.bottom) / total_height,
+        )
+        axes.append(figure.add_axes(box))
+    return figure, axes
+
+
+def even_columns(count: int, most: int) -> int:
+    """The fewest columns that need no more rows than `most` would."""
+    return -(-count // -(-count // most))
+
+
+def stamp(figure: Figure, text: str) -> None:
+    """A line of provenance that stays with the figure wherever it is pasted."""
+    height = 0.05 / figure.get_figheight()
+    figure.text(0.5, height, legible(text, 140, 1), ha="center", va="bottom", fontsize=6, color="#555555")
+
+
+def render(figure: Figure, suffix: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=suffix, metadata={"CreationDate": None} if suffix == "pdf" else None)
+    return buffer.getvalue()

@@ -1,0 +1,144 @@
+"""Generated windows against real ones: t-SNE, PCA, density and the windows themselves."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ..comparison import span
+from .canvas import WIDTH, Padding, even_columns, legible, panels
+from .palette import REAL_DATA
+from .plan import Samples
+from .projection import ITERATIONS, PERPLEXITY, shown_features
+
+AVERAGED = "Windows are averaged over their features first, as in the paper, which hides swapped features."
+
+
+def tsne(samples: Samples) -> tuple[Figure, str]:
+    figure, _ = _scatter(samples, [projection.tsne for _, projection in samples.panels])
+    method = f"Each panel is its own embedding (perplexity up to {PERPLEXITY}, {ITERATIONS} iterations)."
+    return figure, f"t-SNE of {_points(samples)}. {method} {AVERAGED}"
+
+
+def pca(samples: Samples) -> tuple[Figure, str]:
+    clouds = [projection.pca for _, projection in samples.panels]
+    figure, axes = _scatter(samples, clouds)
+    real = clouds[0][0]
+    reach = np.ptp(real, axis=0) + 1e-6
+    # One wild model must not shrink every panel, so the shared limits stay near the real data.
+    points = np.concatenate([cloud.reshape(-1, 2) for cloud in clouds])
+    low = np.maximum(points.min(axis=0), real.min(axis=0) - 0.3 * reach) - 0.04 * reach
+    high = np.minimum(points.max(axis=0), real.max(axis=0) + 0.3 * reach) + 0.04 * reach
+    for ax, cloud in zip(axes, clouds, strict=True):
+        ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+        _report_outside(ax, ((cloud[1] < low) | (cloud[1] > high)).any(axis=1).mean())
+    method = "on the first (across) and second (up) principal components of the real ones, on shared axes"
+    return figure, f"{_points(samples)}, {method}. {AVERAGED}"
+
+
+def density(samples: Samples) -> tuple[Figure, str]:
+    figure, axes = _model_panels(samples, 0.8, Padding(0.07, 0.07, 0, 0.16), Padding(0.35, 0, 0.25, 0.14))
+    peak = samples.panels[0][1].density[0].max()
+    top = 1.05 * min(max(projection.density.max() for _, projection in samples.panels), 1.6 * peak)
+    for ax, (series, projection) in zip(axes, samples.panels, strict=True):
+        grid, (real, generated) = projection.grid, projection.density
+        ax.fill_between(grid, real, color=REAL_DATA, alpha=0.5, linewidth=0)
+        ax.plot(grid, generated, color=series.look.colour, linewidth=1.2)
+        ax.set(xlim=(grid[0], grid[-1]), ylim=(0, top))
+        ax.xaxis.set_major_locator(MaxNLocator(4, prune="both"))
+        ax.spines[["top", "right"]].set_visible(False)
+        if ax.get_position().x0 == axes[0].get_position().x0:
+            ax.yaxis.set_major_locator(MaxNLocator(3))
+            ax.set_ylabel("Density")
+        else:
+            ax.set_yticks([])
+        _report_outside(ax, 1 - generated.sum() * (grid[1] - grid[0]))
+    figure.text(0.5, 0.22 / figure.get_figheight(), "Value, on the training data's [0, 1] scale", ha="center")
+    real, generated = (span(int(p.counts[side]) for _, p in samples.panels) for side in (0, 1))
+    return (
+        figure,
+        f"Kernel density of the values in {real} real and {generated} generated windows. {AVERAGED}",
+    )
+
+
+def windows(samples: Samples) -> tuple[Figure, str]:
+    rows = [("Real data", "#555555", samples.panels[0][1].examples[0])]
+    rows += [(series.label, series.look.colour, p.examples[1]) for series, p in samples.panels]
+    names = [samples.features[index] for index in shown_features(len(samples.features))]
+    outer = Padding(1.05, 0.02, 0.3, 0.3)
+    size = (min((WIDTH - outer.left - outer.right) / len(names), 3.5), 0.55 if len(rows) > 5 else 0.95)
+    figure, axes = panels(len(rows) * len(names), len(names), size, Padding(0.26, 0.03, 0.03, 0.03), outer)
+    for feature, name in enumerate(names):
+        column = axes[feature :: len(names)]
+        _feature_column(column, [(colour, examples[:, :, feature]) for _, colour, examples in rows])
+        column[0].set_title(legible(name, int(size[0] * 13)))
+    for ax, (label, _, _) in zip(axes[:: len(names)], rows, strict=True):
+        ax.annotate(
+            legible(label, 16, 3),
+            (0, 0.5),
+            (-20, 0),
+            "axes fraction",
+            "offset points",
+            ha="right",
+            va="center",
+        )
+    return figure, (
+        f"{span(len(examples) for _, _, examples in rows)} windows of each set, drawn at random, in "
+        f"{len(names)} of {len(samples.features)} features, on the training data's [0, 1] scale. "
+        "A column shares its axes."
+    )
+
+
+def _feature_column(axes: list[Axes], sets: list[tuple[str, np.ndarray]]) -> None:
+    """Each set is a colour and (windows, length) values."""
+    values = np.concatenate([lines for _, lines in sets])
+    low, high = np.clip(
+        [values.min(), values.max()], min(sets[0][1].min(), -0.25), max(sets[0][1].max(), 1.25)
+    )
+    margin, length = 0.05 * (high - low) or 0.05, values.shape[1]
+    for ax, (colour, lines) in zip(axes, sets, strict=True):
+        ax.plot(np.arange(1, length + 1), lines.T, color=colour, linewidth=0.7, alpha=0.85)
+        ax.set(xlim=(1, max(length, 2)), ylim=(low - margin, high + margin), xticks=[], yticks=[])
+        _report_outside(ax, ((lines < low - margin) | (lines > high + margin)).mean())
+    axes[0].yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    axes[-1].set(xticks=sorted({1, (length + 1) // 2, length}), xlabel="Step")
+
+
+def _points(samples: Samples) -> str:
+    return f"{span(p.tsne.shape[1] for _, p in samples.panels)} real and as many generated windows"
+
+
+def _model_panels(
+    samples: Samples, aspect: float, inner: Padding, outer: Padding
+) -> tuple[Figure, list[Axes]]:
+    """A titled panel for each model, under a line that says what grey and colour are."""
+    count = len(samples.panels)
+    columns = even_columns(count, 4 if count <= 8 else 5)
+    width = min((WIDTH - outer.left - outer.right) / columns, 2.6)
+    titles = [legible(series.label, int(width * 14)) for series, _ in samples.panels]
+    inner = inner._replace(top=0.32 if any("\n" in title for title in titles) else 0.2)
+    figure, axes = panels(count, columns, (width, aspect * width + inner.top), inner, outer)
+    for ax, title in zip(axes, titles, strict=True):
+        ax.set_title(title)
+    figure.text(
+        0.5, 1 - 0.07 / figure.get_figheight(), "Grey: real. Colour: generated.", ha="center", va="top"
+    )
+    return figure, axes
+
+
+def _scatter(samples: Samples, clouds: list[np.ndarray]) -> tuple[Figure, list[Axes]]:
+    figure, axes = _model_panels(samples, 0.96, Padding(0.05, 0.05, 0, 0.04), Padding(top=0.25))
+    for ax, (series, _), cloud in zip(axes, samples.panels, clouds, strict=True):
+        size = np.clip(16 * ax.get_position().width * WIDTH / cloud.shape[1] ** 0.4, 1.5, 4)
+        # Real points are larger, so that they still show from under samples that match them.
+        ax.plot(*cloud[0].T, "o", color=REAL_DATA, alpha=0.35, markersize=1.5 * size, markeredgewidth=0)
+        ax.plot(*cloud[1].T, "o", color=series.look.colour, alpha=0.7, markersize=size, markeredgewidth=0)
+        ax.set(xticks=[], yticks=[])
+    return figure, axes
+
+
+def _report_outside(ax: Axes, share: float) -> None:
+    if share >= 0.01:
+        box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+        text = f"{share:.0%} out of view"
+        ax.text(0.97, 0.95, text, transform=ax.transAxes, ha="right", va="top", fontsize=6, bbox=box)

@@ -1,0 +1,136 @@
+"""Figures of the scores: critical differences between mean ranks, and quality against time."""
+
+import math
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from ..comparison import Comparison, Ranking
+from ..measures import measure
+from ..stats import cliques, critical_difference
+from .canvas import WIDTH, Padding, legible, panels
+from .plan import TIMES, Series
+
+LINE = 0.135
+"""Inches from one line of text to the next."""
+DASHES = {"real": "-", "copy": ":", "gaussian": "--"}
+LEGEND_COLUMNS = 4
+
+
+def ranks(rankings: dict[str, Ranking], series: dict[str, Series]) -> tuple[Figure, str]:
+    """Demšar's (2006) diagram for each metric, with a line for each model so that long names fit."""
+    most = max(len(ranking.ranks) for ranking in rankings.values())
+    columns = min(len(rankings), 2)
+    inner = Padding(1.6, 0.15, 0.42, 0.22)
+    size = (WIDTH / 2 if columns > 1 else 5, inner.top + inner.bottom + LINE * (most + 0.5))
+    figure, axes = panels(len(rankings), columns, size, inner, Padding())
+    for ax, (metric, ranking) in zip(axes, rankings.items(), strict=True):
+        difference = critical_difference(len(ranking.ranks), len(ranking.datasets))
+        _rank_panel(ax, ranking, difference, series)
+        detail = f"{len(ranking.datasets)} datasets, CD {difference:.2f}"
+        ax.set_title(f"{measure(metric).name}\n{detail}")
+    return figure, (
+        "Mean rank over datasets; 1 is best. A black bar joins models that Nemenyi's test (5%) cannot "
+        "separate: their mean ranks differ by less than the critical difference (CD), the width of the "
+        "shaded band. With few datasets the test separates little."
+    )
+
+
+def _rank_panel(ax: Axes, ranking: Ranking, difference: float, series: dict[str, Series]) -> None:
+    order = sorted(ranking.ranks, key=ranking.ranks.__getitem__)
+    values, count = [ranking.ranks[model] for model in order], len(order)
+    runs, step = cliques(values, difference), 0.035 * count
+    left = 1 - step * (len(runs) + 1.5)
+    ax.axvspan(values[0], values[0] + difference, color="#e9ecef", linewidth=0)
+    ax.hlines(range(count), left, values, color="#bbbbbb", linewidth=0.5)
+    for row, (model, rank) in enumerate(zip(order, values, strict=True)):
+        ax.plot(rank, row, series[model].look.marker, color=series[model].look.colour, markersize=5)
+    for index, (first, last) in enumerate(runs):
+        ax.vlines(left + step * (index + 0.7), first - 0.25, last + 0.25, color="black", linewidth=1.8)
+    ax.set(xlim=(left, count + step), ylim=(count - 0.3, -0.7), xticks=range(1, count + 1, -(-count // 8)))
+    ax.set_yticks(range(count), [legible(series[model].label, 28, 1) for model in order], fontsize=7)
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+
+
+def tradeoff(comparison: Comparison, metric: str, series: dict[str, Series]) -> tuple[Figure, str]:
+    places = [
+        (dataset, time)
+        for dataset in comparison.datasets
+        for time in TIMES
+        if comparison.contest(time, dataset).keys() & comparison.contest(metric, dataset).keys()
+    ]
+    columns = min(len(places), 2 if len(places) <= 4 else 4)
+    size = (WIDTH / max(columns, 2), 2.1 if columns <= 2 else 1.6)
+    outer = Padding(top=0.15 + 1.2 * LINE * math.ceil(len(series) / LEGEND_COLUMNS))
+    figure, axes = panels(len(places), columns, size, Padding(0.52, 0.1, 0.22, 0.36), outer)
+    handles: dict[str, Line2D] = {}
+    for ax, (dataset, time) in zip(axes, places, strict=True):
+        handles |= _tradeoff_panel(ax, comparison, (metric, time, dataset), series)
+        ax.set_title(legible(comparison.datasets[dataset], int(size[0] * 11), 1))
+        ax.set(xlabel=measure(time).name, ylabel=measure(metric).title)
+    shown = [model for model in series if model in handles]
+    # Labels are set afterwards, because a legend drops those that start with an underscore.
+    legend = figure.legend(
+        [handles[model] for model in shown],
+        ["-"] * len(shown),
+        loc="upper center",
+        ncols=LEGEND_COLUMNS,
+        fontsize=7,
+        columnspacing=1,
+    )
+    for text, model in zip(legend.get_texts(), shown, strict=True):
+        text.set_text(legible(series[model].label, 26, 1))
+    return figure, (
+        f"{measure(metric).name} against the time to fit and to sample, with the tables' 95% intervals. "
+        "Horizontal lines are the controls. Axes that span more than a factor of 20 are logarithmic."
+    )
+
+
+def _tradeoff_panel(
+    ax: Axes, comparison: Comparison, place: tuple[str, str, str], series: dict[str, Series]
+) -> dict[str, Line2D]:
+    metric, time, dataset = place
+    times, handles, xs, ys = comparison.contest(time, dataset), {}, [], []
+    for model, entry in comparison.column(metric, dataset).items():
+        colour, marker = series[model].look
+        if not math.isfinite(entry.mean):
+            continue
+        if comparison.roles[model] == "control":
+            dashes = DASHES.get(model, "-.")
+            handles[model] = ax.axhline(entry.mean, color=colour, linestyle=dashes, linewidth=0.8, zorder=1)
+        elif model in times:
+            xs.append(x := times[model].mean)
+            ax.plot(
+                [x, x],
+                [entry.mean - entry.ci95, entry.mean + entry.ci95],
+                color=colour,
+                linewidth=0.8,
+                scaley=False,
+            )
+            (handles[model],) = ax.plot(
+                x, entry.mean, marker, color=colour, markersize=7 if marker == "*" else 5
+            )
+        else:
+            continue
+        ys.append(entry.mean)
+    _fit_axis(ax, "x", xs)
+    _fit_axis(ax, "y", ys)
+    ax.spines[["top", "right"]].set_visible(False)
+    return handles
+
+
+def _fit_axis(ax: Axes, name: str, values: list[float]) -> None:
+    """Limits from the means alone: an interval may reach below zero, or far off the panel."""
+    low, high, axis = min(values, default=0), max(values, default=0), getattr(ax, f"{name}axis")
+    if low > 0 and high > 20 * low:
+        margin = (high / low) ** 0.08
+        ax.set(**{f"{name}scale": "log", f"{name}lim": (low / margin, high * margin)})
+        axis.set_major_locator(LogLocator(subs=(1, 3) if high < 100 * low else (1,), numticks=5))
+        axis.set_minor_locator(NullLocator())
+    else:
+        ax.set(**{f"{name}lim": (min(0, 1.1 * low), 1.12 * high if high > 0 else 1)})
+        axis.set_major_locator(MaxNLocator(4))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

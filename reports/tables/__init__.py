@@ -1,0 +1,1 @@
+"""One table model, what fills it, and its renderers."""

@@ -1,0 +1,63 @@
+"""What a table holds, whatever it is rendered as. All text is plain: the renderers escape it."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Emphasis = Literal["", "best", "second", "absent", "alert"]
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """Shown as text±spread with superscript marks. CSV takes `mean` and `ci95` instead, unrounded."""
+
+    text: str = ""
+    spread: str = ""
+    marks: str = ""
+    emphasis: Emphasis = ""
+    mean: float | None = None
+    ci95: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    label: Cell
+    cells: tuple[Cell, ...]
+    control: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    """A block of rows under a heading. `flags`, if any, say something of each column of the block."""
+
+    title: str
+    rows: tuple[Row, ...]
+    flags: tuple[Cell, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` is the stem of its files and its LaTeX label; `section_kind` says what the sections are."""
+
+    name: str
+    title: str
+    caption: str
+    columns: tuple[str, ...]
+    sections: tuple[Section, ...]
+    notes: tuple[str, ...] = ()
+    section_kind: str = "Metric"
+
+    def heading(self, section: Section) -> tuple[Cell, ...]:
+        return section.flags or (Cell(),) * len(self.columns)
+
+    def split(self, most: int) -> list["Table"]:
+        """Tables of at most `most` columns each, as even as can be, that together hold this one."""
+        count = len(self.columns)
+        parts = -(-count // most)
+        return [self._part(slice(count * i // parts, count * (i + 1) // parts)) for i in range(parts)]
+
+    def _part(self, kept: slice) -> "Table":
+        sections = tuple(
+            Section(s.title, tuple(replace(row, cells=row.cells[kept]) for row in s.rows), s.flags[kept])
+            for s in self.sections
+        )
+        return replace(self, columns=self.columns[kept], sections=sections)
