@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .options import DataError
+from .options import DataError, counted, listed
 from .rows import MIN_WINDOWS, Census, Rows, coverage, hold_out, take_census
 from .windows import Scaler, Windows
 
@@ -142,27 +142,25 @@ def _notes(rows: Rows, census: Census) -> tuple[str, ...]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in rows.dropped.items():
         by_reason.setdefault(reason, []).append(name)
-    dropped = [f"Dropped {_some(names)}: {reason}." for reason, names in by_reason.items()]
+    dropped = [f"Dropped {listed(names)}: {reason}." for reason, names in by_reason.items()]
     return (*rows.notes, *dropped, *_losses(rows, census))
 
 
 def _losses(rows: Rows, census: Census) -> list[str]:
     losses = []
     if census.between_series:
-        losses.append(f"Lost {census.between_series:,} windows between the {len(rows.series):,} series.")
+        losses.append(
+            f"Lost {counted(census.between_series, 'window')} between the {len(rows.series):,} series."
+        )
     if census.at_breaks:
-        count = f"{len(rows.breaks):,} breaks" if len(rows.breaks) > 1 else "a break"
-        losses.append(f"Lost {census.at_breaks:,} windows to {count} in {' + '.join(rows.time)}.")
+        breaks = counted(len(rows.breaks), "break")
+        losses.append(f"Lost {counted(census.at_breaks, 'window')} to {breaks} in {' + '.join(rows.time)}.")
         if census.at_breaks > len(census.positions) + census.to_missing:
             losses.append("Pass --time none to take the rows as evenly spaced, in the file's order.")
     if census.to_missing:
-        columns = _some([f"{name} ({lost:,})" for name, lost in census.by_column.items()])
-        losses.append(f"Lost {census.to_missing:,} windows to missing values in {columns}.")
+        columns = listed([f"{name} ({lost:,})" for name, lost in census.by_column.items()])
+        losses.append(f"Lost {counted(census.to_missing, 'window')} to missing values in {columns}.")
     return losses
-
-
-def _some(names: list[str], limit: int = 6) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
 def _scale(values: np.ndarray, is_training: np.ndarray) -> tuple[Scaler, np.ndarray]:

@@ -1,25 +1,103 @@
 """From a name, a file or data in memory to a dataset."""
 
+import csv
+import lzma
+import zipfile
+import zlib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from .arrays import read_array
 from .catalogue import CATALOGUE
 from .dataset import Dataset
-from .options import DataError, ReadOptions
+from .named import load_named
+from .options import MAX_VALUES, DataError, ReadOptions, check_size
+
+# The readers of tables are imported where needed: the named datasets load faster without pandas.
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .table import Table
 
 _INFER = ReadOptions()
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+_UNSUPPORTED = (".xls", ".ods", ".json", ".jsonl", ".pkl", ".pickle", ".pt", ".h5", ".mat", ".tar", ".zst")
+_DAMAGE = (EOFError, KeyError, SyntaxError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 def load(source: str | Path, options: ReadOptions = _INFER) -> Dataset:
     """A catalogue dataset, by its name in any case, or a file. `options` apply to files only."""
     if isinstance(source, str) and source.lower() in CATALOGUE:
-        from .named import load_named
-
         return load_named(source.lower())
-    nearest = get_close_matches(str(source).lower(), CATALOGUE, cutoff=0.5)
-    raise DataError(f"No dataset or file named {source}. Did you mean {nearest}?")
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise DataError(_not_found(str(source), path))
+    unpacked = Path(path.stem) if path.suffix.lower() in _COMPRESSED else path
+    if unpacked.suffix.lower() in _UNSUPPORTED:
+        raise DataError(f"Cannot read {path.name}: save the data as CSV, Parquet, .xlsx or .npy.")
+    array = read_array(path, MAX_VALUES) if path.suffix.lower() in (".npy", ".npz") else None
+    try:
+        if array is not None:
+            return from_data(array, unpacked.stem, options)
+        from .arranging import arrange_table
+
+        return Dataset(unpacked.stem, unpacked.stem, arrange_table(_read_table(path, options), options))
+    except DataError as error:
+        raise DataError(f"{path.name}: {error}") from error
 
 
-def from_data(data: Any, name: str = "data", options: ReadOptions = _INFER) -> Dataset:
-    raise NotImplementedError
+def from_data(
+    data: "pd.DataFrame | np.ndarray", name: str = "data", options: ReadOptions = _INFER
+) -> Dataset:
+    """A data frame, a series (rows,) or (rows, features), or ready windows (windows, length, features)."""
+    import pandas as pd
+
+    from .arranging import arrange_array, arrange_table
+    from .table import Table
+
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return Dataset(name, name, arrange_table(Table.from_frame(pd.DataFrame(data)), options))
+    array = np.ma.filled(data.astype(np.float64), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
+    length = array.shape[1] if array.ndim == 3 else None
+    return Dataset(name, name, arrange_array(array, options), window_length=length)
+
+
+def _not_found(source: str, path: Path) -> str:
+    if path.is_dir():
+        return f"{source} is a folder. Name a file in it."
+    if path.suffix or len(path.parts) > 1:
+        neighbours = [other.name for other in path.parent.glob("*")]
+        nearest = get_close_matches(path.name, neighbours, cutoff=0.75)
+        return f"There is no file {source}." + (f" Did you mean {' or '.join(nearest)}?" if nearest else "")
+    nearest = get_close_matches(source.lower(), CATALOGUE)
+    hint = f"Did you mean {' or '.join(nearest)}?" if nearest else f"The datasets are {', '.join(CATALOGUE)}."
+    return f"There is no dataset or file named {source!r}. {hint}"
+
+
+def _read_table(path: Path, options: ReadOptions) -> "Table":
+    import pyarrow as pa
+
+    from .delimited import read_text, read_workbook
+
+    try:
+        if path.suffix.lower() in (".parquet", ".pq"):
+            return _read_parquet(path)
+        return (read_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else read_text)(path, options)
+    except PermissionError as error:
+        raise DataError("No permission to read the file.") from error
+    except (OSError, pa.ArrowException, *_DAMAGE) as error:
+        raise DataError(f"The file is damaged, or not what its name says ({error}).") from error
+
+
+def _read_parquet(path: Path) -> "Table":
+    from pyarrow import parquet
+
+    from .table import Table
+
+    with parquet.ParquetFile(path) as file:
+        check_size(file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read().to_pandas(date_as_object=False, split_blocks=True, self_destruct=True)
+    return Table.from_frame(frame)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 MAX_VALUES = 50_000_000
+MAX_ROWS = 10_000_000
 MAX_COLUMNS = 2_000
 NONE = "none"
 
@@ -44,8 +45,16 @@ def check_size(rows: int, columns: int) -> None:
             f"{columns:,} columns are over the limit of {MAX_COLUMNS:,}. "
             "Time must run down the rows: transpose the data, or keep fewer columns."
         )
-    if rows * columns > MAX_VALUES:
+    if rows > MAX_ROWS or rows * columns > MAX_VALUES:
         raise DataError(
-            f"{rows:,} rows of {columns:,} columns are over the limit of {MAX_VALUES:,} values. "
-            "Use a part of the data."
+            f"Some {rows:,} rows of {columns:,} columns are over the limit of {MAX_ROWS:,} rows or "
+            f"{MAX_VALUES:,} values. Use a part of the data."
         )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: list[str], limit: int = 6) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")

@@ -44,17 +44,28 @@ def take_census(rows: Rows, length: int) -> Census:
     unbroken = _uncut(in_series, length, rows.breaks)
     missing = np.isnan(rows.values)
     usable = unbroken[~_touch(unbroken, length, missing.any(axis=1))]
-    by_column = {
-        rows.features[column]: int(_touch(unbroken, length, missing[:, column]).sum())
-        for column in np.flatnonzero(missing.any(axis=0))
-    }
     return Census(
         usable,
         between_series=len(candidates) - len(in_series),
         at_breaks=len(in_series) - len(unbroken),
         to_missing=len(unbroken) - len(usable),
-        by_column={name: lost for name, lost in sorted(by_column.items(), key=lambda pair: -pair[1]) if lost},
+        by_column=_blame(rows.features, missing, unbroken, length),
     )
+
+
+def _blame(
+    features: tuple[str, ...], missing: np.ndarray, positions: np.ndarray, length: int
+) -> dict[str, int]:
+    """Windows lost to each column. First comes the column without which most windows would return."""
+    columns = np.flatnonzero(missing.any(axis=0))
+    culprits = sum(_touch(positions, length, missing[:, column]).astype(np.int16) for column in columns)
+    ranking = []
+    for column in columns:
+        lost = _touch(positions, length, missing[:, column])
+        if lost.any():
+            regained = np.count_nonzero(lost & (culprits == 1))
+            ranking.append((-regained, -missing[:, column].sum(), column, int(lost.sum())))
+    return {features[column]: lost for _, _, column, lost in sorted(ranking)}
 
 
 def hold_out(rows: Rows, positions: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,81 @@
+"""What a cell of text can be: missing, a number, a date or time, or a label.
+
+The patterns run in both Python's `re` and Arrow's RE2, so they use no look-around.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+Kind = Literal["missing", "number", "measure", "time", "text"]
+
+_MARKERS = (
+    *(
+        "",
+        "?",
+        "-",
+        "--",
+        "---",
+        "–",
+        "—",
+        ".",
+        "..",
+        "NA",
+        "N/A",
+        "n.a.",
+        "NaN",
+        "-nan",
+        "NaT",
+        "<NA>",
+        "\\N",
+    ),
+    *("null", "none", "missing", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+)
+MISSING = frozenset(case(marker) for marker in _MARKERS for case in (str, str.lower, str.upper, str.title))
+PADDING = ' \t\n"\0\xa0\ufeff\u200b'
+
+NUMBER = (
+    r"^(?P<bracket>\()?(?P<sign>[-+])? ?(?P<currency>[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|CHF)? ?(?P<inner>[-(])?"
+    r"(?P<digits>\d+(?:[.,'’ ]\d+)*\.?|[.,]\d+)(?:[eED](?P<exponent>[-+]?\d+))?(?P<trailing>-)?\)? ?"
+    r"(?P<unit>[%‰$€£¥₹₩₽]|[A-Za-zμΩ°](?:[A-Za-zμΩ°/]{0,7}[A-Za-z][23]?)?)?\)?$"
+)
+CLOCK = (
+    r"(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))? ?"
+    r"(?:(?P<half>[AaPp])\.?[Mm]\.?)? ?(?:Z|[A-Z]{3,4})?(?:(?P<east>[-+]\d\d):?(?P<east_minutes>\d\d)?)?"
+)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = re.compile(
+    r"\d{1,4}([-/.]) ?\d{1,2}\1 ?(?:\d{4}|\d{1,2})(?:$|[ T,_:])|\d{8}[ T]\d\d|\d{1,2}:\d\d|\d{4}年"
+    r"|\d{4}[-/]\d{1,2}$|\d{1,2}/\d{4}$|\d{4}[- ]?Q[1-4]$"
+    rf"|(?:[a-z]{{3,9}},? )?(?:\d{{1,4}}(?:st|nd|rd|th)?[-/ ]?)?{_MONTH}[-/ ,]*\d+(?:st|nd|rd|th)?\b",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(NUMBER)
+
+
+def tidy(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace("−", "-").strip(PADDING)
+
+
+def kind_of(cell: str) -> Kind:
+    """A `measure` is a number with a unit in letters, such as 5 kg, which a column's name can be too."""
+    cell = tidy(cell)
+    if cell in MISSING:
+        return "missing"
+    if _TIME.match(cell):
+        return "time"
+    if number := _NUMBER.match(cell):
+        return "measure" if re.search("[A-Za-z]", number["unit"] or "") else "number"
+    return "number" if cell.lower() in ("true", "false", "inf", "-inf", "infinity", "-infinity") else "text"
+
+
+def common_kind(cells: Iterable[str]) -> Kind:
+    counts = Counter(kind for kind in map(kind_of, cells) if kind != "missing")
+    return counts.most_common(1)[0][0] if counts else "missing"
+
+
+def plain_name(name: str) -> str:
+    """`Time (s)` becomes `time`, and `Unit No.` becomes `unit_no`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"[(\[].*", "", name).casefold()).strip("_")

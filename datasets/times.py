@@ -1,0 +1,214 @@
+"""Turn time columns into one numeric axis, and find the breaks along it."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .cells import CLOCK, plain_name
+from .numerals import split_cells, to_floats
+from .options import DataError
+from .table import Table
+
+DAY = 86_400.0
+PARTS = {
+    "year": ("year", "yr", "yy", "yyyy"),
+    "month": ("month", "mo", "mon", "mm", "mnth"),
+    "day": ("day", "dy", "dd", "day_of_month"),
+    "hour": ("hour", "hr", "hh", "time"),
+    "minute": ("minute", "min", "mn"),
+    "second": ("second", "sec", "ss"),
+}
+LONGEST_HOLIDAY = 10 * DAY
+_BREAK_STEPS = 1.5
+_SECONDS = {"hour": 3600, "minute": 60, "second": 1}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    names: tuple[str, ...]
+    values: np.ndarray  # float64, NaN where unreadable.
+    is_calendar: bool = False  # If so, the values are seconds since 1970.
+
+
+def part_of(name: str) -> str | None:
+    return next((part for part, aliases in PARTS.items() if plain_name(name) in aliases), None)
+
+
+def is_clock(table: Table, name: str) -> bool:
+    cells = table.sample(name) if table.is_text(name) else []
+    return bool(cells) and pd.Series(cells).str.fullmatch(CLOCK).mean() > 0.5
+
+
+def read_axis(table: Table, names: tuple[str, ...]) -> Axis:
+    """The time that the named columns give together, largest unit first."""
+    parts = [part_of(name) for name in names]
+    if all(name in table.unnamed for name in names) and _is_year(table, names[0]):
+        parts = list(PARTS)[: len(names)]
+    if "year" in parts and "month" in parts:
+        dates = _from_parts(table, dict(zip(parts, names, strict=False)))
+        finer = [(n, p) for n, p in zip(names, parts, strict=False) if p not in ("year", "month", "day")]
+        return Axis(names, dates + sum(_time_of_day(table, *pair) for pair in finer), True)
+    first = _read_column(table, names[0])
+    if first.is_calendar or len(names) == 1:
+        of_day = sum(_time_of_day(table, *pair) for pair in zip(names[1:], parts[1:], strict=False))
+        return Axis(names, first.values + of_day, first.is_calendar)
+    # Year and week, or day and slot: the order is known, the distances are not.
+    keys = pd.DataFrame({name: _read_column(table, name, unwrap=False).values for name in names})
+    return Axis(names, keys.groupby(list(keys)).ngroup().to_numpy(np.float64))
+
+
+def compact_dates(numbers: pd.Series) -> np.ndarray | None:
+    """Seconds, if the numbers are all dates such as 20240131."""
+    present = numbers.dropna()
+    digits = len(f"{present.max():.0f}")
+    if digits not in _COMPACT or (present % 1).any() or not 17 <= present.min() / 10 ** (digits - 2) < 22:
+        return None
+    codes, distinct = numbers.factorize(use_na_sentinel=False)
+    text = pd.Series([f"{number:.0f}" for number in distinct])
+    # Ten digits are also Unix time, which fails here since its digits make no dates.
+    seconds = _seconds(pd.to_datetime(text, format=_COMPACT[digits], errors="coerce"))[codes]
+    return seconds if np.isfinite(seconds).sum() == len(present) else None
+
+
+def find_breaks(axis: Axis, series: np.ndarray) -> np.ndarray:
+    """Rows that repeat the time before them or follow a gap. `series` numbers each row's series."""
+    steps = np.diff(axis.values)
+    steps[np.diff(series) != 0] = np.nan
+    usual = pd.Series(np.where(steps > 0, steps, np.nan)).groupby(series[1:]).transform("median").to_numpy()
+    is_gap = steps > _BREAK_STEPS * usual
+    if axis.is_calendar and is_gap.any():
+        is_gap &= ~_market_closed(axis.values, steps, usual)
+    return np.flatnonzero(is_gap | (steps == 0)) + 1
+
+
+def _market_closed(times: np.ndarray, steps: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Weekends, and in daily data holidays too, provided that the data rest on the same weekday each week."""
+    weekday = (times // DAY + 3).astype(np.int64) % 7
+    counts = np.bincount(weekday, minlength=7)
+    if counts[4:].min() > 0.1 * counts.max() or np.ptp(times) < 7 * DAY:
+        return np.zeros(len(steps), bool)
+    is_daily = np.abs(usual - DAY) <= 3600
+    over_weekend = (weekday[:-1] >= 4) & (np.abs(steps - usual - 2 * DAY) <= 3 * 3600)
+    return np.where(is_daily, steps <= LONGEST_HOLIDAY + 3600, over_weekend)
+
+
+def _read_column(table: Table, name: str, unwrap: bool = True) -> Axis:
+    column = table.columns[name]
+    if table.is_numeric(name):
+        return _read_numbers(name, column)
+    if not table.is_text(name):
+        return Axis((name,), _seconds(column), True)
+    if not table.is_time(name):
+        raise DataError(
+            table.faults.get(name)
+            or f'Cannot read "{column.iloc[0]}" in column {name} as a time. Write it like 2024-01-31 18:00, '
+            "or pass --time none to take the rows in the file's order."
+        )
+    if not is_clock(table, name) or (":" not in column.iloc[0] and "date" in plain_name(name)):
+        return Axis((name,), _read_dates(column), True)
+    seconds = _read_clock(column)
+    midnights = np.cumsum(np.diff(seconds, prepend=seconds[0]) < -DAY / 2) if unwrap else 0
+    return Axis((name,), seconds + DAY * midnights)
+
+
+def _read_numbers(name: str, column: pd.Series) -> Axis:
+    values = column.to_numpy()
+    if (dates := compact_dates(column)) is not None:
+        return Axis((name,), dates, True)
+    if "date" in plain_name(name) and 10_000 < column.min() <= column.max() < 80_000:
+        return Axis((name,), np.round((values - 25_569) * DAY, 3), True)  # A spreadsheet's serial days.
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if 3e8 < column.min() / per_second <= column.max() / per_second < 4e9:
+            return Axis((name,), values / per_second, True)
+    return Axis((name,), values)
+
+
+def _seconds(dates: pd.Series) -> np.ndarray:
+    if dates.dt.tz is not None:
+        dates = dates.dt.tz_convert(None)
+    return (dates.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+def _read_clock(cells: pd.Series) -> np.ndarray:
+    parts = split_cells(cells, f"^{CLOCK}$")
+    hour, minute = to_floats(parts["hour"]), to_floats(parts["minute"])
+    second, east, east_minutes = (
+        np.nan_to_num(to_floats(parts[part].str.replace(",", ".").str.lstrip("+")))
+        for part in ("second", "east", "east_minutes")
+    )
+    half = parts["half"].str.lower()
+    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p").to_numpy(bool))
+    return (hour - east) * 3600 + (minute - np.copysign(east_minutes, east)) * 60 + second
+
+
+def _read_dates(cells: pd.Series) -> np.ndarray:
+    if cells.head(100).str.match(r"\d{4}-\d\d-\d\d|\d{8}T").any():
+        seconds = _seconds(pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True))
+        if not np.isnan(seconds).any():
+            return seconds
+    parts = split_cells(cells, r"^(?P<date>.*?)(?:,?[ T_:](?P<clock>\d{1,2}(?::\d\d|\.\d\d\.\d\d).*))?$")
+    of_day = np.where(parts["clock"] == "", 0, _read_clock(parts["clock"]))
+    codes, distinct = parts["date"].factorize()
+    # Day-first or month-first, and the century of a short year, follow from which reading runs evenly.
+    days = min(_readings(pd.Series(distinct)), key=_unevenness)
+    return days[codes] + of_day
+
+
+def _readings(dates: pd.Series) -> list[np.ndarray]:
+    dates = dates.str.replace(r"[-/., 年月日]+", " ", regex=True).str.strip()
+    formats = ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%Y %m", "%m %Y"]
+    if dates.str.contains("[A-Za-z]").mean() > 0.5:
+        formats = ["%b %y", "%y %b", "%d %b %y", "mixed"]
+    readings = []
+    for form in formats:
+        with warnings.catch_warnings(action="ignore"):
+            read = pd.to_datetime(dates, format=form, errors="coerce", utc=True)
+        readings.append(_seconds(read))
+        if "%y" in form:
+            readings.append(_seconds(read.mask(read.dt.year > 2040, read - pd.DateOffset(years=100))))
+    return readings
+
+
+def _unevenness(days: np.ndarray) -> tuple[int, int, float]:
+    """Unreadable dates, then turns and gaps, then the span. `days` are distinct, in the file's order."""
+    steps = np.diff(days[~np.isnan(days)])
+    if not steps.size:
+        return len(days), 0, 0.0
+    usual = np.median(np.abs(steps))
+    turns = min((steps < 0).sum(), (steps > 0).sum())
+    # Five steps let a long weekend pass, and still catch the leap that a wrong reading makes.
+    return int(np.isnan(days).sum()), int(turns + (np.abs(steps) > 5 * usual).sum()), np.abs(steps).sum()
+
+
+def _is_year(table: Table, name: str) -> bool:
+    return table.is_integer(name) and table.columns[name].between(1000, 2200).all()
+
+
+def _from_parts(table: Table, names: dict[str | None, str]) -> np.ndarray:
+    parts = {}
+    for part in ("year", "month", "day"):
+        column = table.columns[names[part]] if part in names else pd.Series(np.ones(len(table)))
+        if part in names and not table.is_numeric(names[part]):
+            column = column.str[:3].str.lower().map({name: n for n, name in enumerate(_MONTHS, 1)})
+        parts[part] = column.astype(np.float64)
+    if parts["year"].max() < 100:
+        parts["year"] = parts["year"] + np.where(parts["year"] > 40, 1900, 2000)
+    return _seconds(pd.to_datetime(pd.DataFrame(parts), errors="coerce"))
+
+
+def _time_of_day(table: Table, name: str, part: str | None) -> np.ndarray:
+    column = table.columns[name]
+    if table.is_text(name):
+        return _read_clock(column)
+    if not table.is_numeric(name):
+        return _seconds(column) % DAY
+    values = column.to_numpy()
+    if part in (None, "hour") and column.max() > 24:
+        if column.max() > 2400 or (values % 100 >= 60).any() or column.max() < 100:
+            raise DataError(f"Column {name} is neither an hour nor a time like 1830. Pass --time none.")
+        return values // 100 * 3600 + values % 100 * 60
+    return values * _SECONDS.get(part or "hour", 3600)
