@@ -6,8 +6,9 @@ Names are imported on first use, so that listing the catalogue costs no NumPy or
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .cache import cache_folder
 from .catalogue import CATALOGUE
-from .options import DataError, ReadOptions
+from .options import PROTOCOLS, DataError, ReadOptions
 
 if TYPE_CHECKING:
     from .arrays import read_array
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CATALOGUE",
+    "PROTOCOLS",
     "DataError",
     "Dataset",
     "ReadOptions",
     "Scaler",
     "Split",
     "Windows",
+    "cache_folder",
     "from_data",
     "load",
     "read_array",

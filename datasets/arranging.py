@@ -89,7 +89,7 @@ def _drop_timeless_rows(table: Table, axis: Axis) -> Axis:
         cells = " ".join(str(table.columns[name].iloc[faulty[0]]) for name in axis.names)
         raise DataError(
             f'Cannot read the time "{cells}" in data row {faulty[0] + 1:,} of {" + ".join(axis.names)} '
-            f"({counted(faulty.size, 'such row')}). Mend it, name other columns with --time, or pass --time none."
+            f"({counted(faulty.size, 'such row')}). Mend it, or pass other columns or none to --time."
         )
     table.keep_rows(~timeless)
     return replace(axis, values=axis.values[~timeless])

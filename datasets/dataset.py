@@ -2,15 +2,15 @@
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .options import DataError, counted, listed
+from .options import PROTOCOLS, DataError, counted, listed
 from .rows import MIN_WINDOWS, Census, Rows, coverage, hold_out, take_census
 from .windows import Scaler, Windows
 
-PROTOCOLS = ("paper", "holdout")
 _CHUNK_VALUES = 1 << 20
 
 
@@ -34,6 +34,7 @@ class Dataset:
     ) -> None:
         self.name = name
         self.label = label
+        self.path: Path | None = None  # The file it was read from.
         self.features = rows.features
         self.window_length = window_length
         self._by_protocol = {"paper": rows, "holdout": mended or rows}

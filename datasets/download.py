@@ -6,20 +6,15 @@ import zipfile
 import zlib
 from pathlib import Path
 
-import platformdirs
 import pooch
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
+from .cache import cache_folder
 from .catalogue import Mirror, Remote
 from .options import DataError
 
 _TIMEOUT = (3, 8)  # Seconds to connect, and of silence during a transfer.
-
-
-def cache_folder() -> Path:
-    root = os.environ.get("BENCH_CACHE") or platformdirs.user_cache_dir("tsgen-bench")
-    return Path(root).expanduser() / "data"
 
 
 def fetch(remote: Remote) -> Path:
@@ -33,7 +28,7 @@ def fetch(remote: Remote) -> Path:
                 f"{given} is not the published file: its SHA-256 should be {remote.sha256}. "
                 "Replace or remove it, or pass its path to use it as your own data."
             )
-    cached = cache_folder() / remote.file
+    cached = cache_folder() / "data" / remote.file
     if _is_intact(cached, remote):
         return cached
     failures = []

@@ -40,13 +40,15 @@ def load(source: str | Path, options: ReadOptions = _INFER) -> Dataset:
         raise DataError(f"Cannot read {path.name}: save the data as CSV, Parquet, .xlsx or .npy.")
     array = read_array(path, MAX_VALUES) if path.suffix.lower() in (".npy", ".npz") else None
     try:
-        if array is not None:
-            return from_data(array, unpacked.stem, options)
-        from .arranging import arrange_table
-
-        return Dataset(unpacked.stem, unpacked.stem, arrange_table(_read_table(path, options), options))
+        dataset = (
+            _from_table(path, unpacked.stem, options)
+            if array is None
+            else from_data(array, path.stem, options)
+        )
     except DataError as error:
         raise DataError(f"{path.name}: {error}") from error
+    dataset.path = path
+    return dataset
 
 
 def from_data(
@@ -77,6 +79,12 @@ def _not_found(source: str, path: Path) -> str:
     return f"There is no dataset or file named {source!r}. {hint}"
 
 
+def _from_table(path: Path, name: str, options: ReadOptions) -> Dataset:
+    from .arranging import arrange_table
+
+    return Dataset(name, name, arrange_table(_read_table(path, options), options))
+
+
 def _read_table(path: Path, options: ReadOptions) -> "Table":
     import pyarrow as pa
 
@@ -97,7 +105,9 @@ def _read_parquet(path: Path) -> "Table":
 
     from .table import Table
 
-    with parquet.ParquetFile(path) as file:
+    with parquet.ParquetFile(path, pre_buffer=False) as file:
         check_size(file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read().to_pandas(date_as_object=False, split_blocks=True, self_destruct=True)
+        frame = file.read(use_threads=False).to_pandas(
+            date_as_object=False, split_blocks=True, self_destruct=True
+        )
     return Table.from_frame(frame)

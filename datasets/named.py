@@ -19,16 +19,15 @@ def load_named(name: str) -> Dataset:
     entry = CATALOGUE[name]
     if name == "sines":
         return _Sines(name, entry.label, _sines(2))
-    if entry.remote is None:
-        rows = _goog()
-    else:
-        reader = {"fmri": _fmri, "exchange": _exchange}.get(name, _csv)
-        rows = reader(fetch(entry.remote), entry)
-    rows = replace(rows, time=entry.time)
-    if entry.flaws is None:
-        return Dataset(name, entry.label, rows)
-    note = f"As in the literature, {entry.flaws.summary}; --protocol holdout mends that."
-    return Dataset(name, entry.label, replace(rows, notes=(note,)), _mend(rows, entry.flaws))
+    path = fetch(entry.remote) if entry.remote else _goog_path()
+    reader = {"fmri": _fmri, "exchange": _exchange, "goog": _goog}.get(name, _csv)
+    rows, mended = replace(reader(path, entry), time=entry.time), None
+    if entry.flaws is not None:
+        note = f"As in the literature, {entry.flaws.summary}; --protocol holdout mends that."
+        rows, mended = replace(rows, notes=(note,)), _mend(rows, entry.flaws)
+    dataset = Dataset(name, entry.label, rows, mended)
+    dataset.path = path
+    return dataset
 
 
 def _csv(path: Path, entry: Entry) -> Rows:
@@ -52,10 +51,14 @@ def _exchange(path: Path, entry: Entry) -> Rows:
     return Rows(np.loadtxt(path, delimiter=",")[:, order], tuple(f"rate_{column}" for column in order))
 
 
-def _goog() -> Rows:
+def _goog_path() -> Path:
     from matplotlib.cbook import get_sample_data
 
-    with np.load(str(get_sample_data("goog.npz", asfileobj=False))) as archive:
+    return Path(get_sample_data("goog.npz", asfileobj=False))
+
+
+def _goog(path: Path, entry: Entry) -> Rows:
+    with np.load(path) as archive:
         prices = archive["price_data"]
     features = ("open", "high", "low", "close", "adj_close", "volume")  # The order of `stock`.
     return Rows(np.column_stack([prices[name] for name in features]).astype(np.float64), features)

@@ -6,6 +6,7 @@ MAX_VALUES = 50_000_000
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 2_000
 NONE = "none"
+PROTOCOLS = ("paper", "holdout")
 
 
 class DataError(ValueError):

@@ -158,8 +158,8 @@ class Table:
             cell = cells.iloc[unread[0]]
             self.faults[name] = (
                 f'Column {name} holds "{cell}" in data row {unread[0] + 1:,}, which does not read like its '
-                f'other numbers ({counted(unread.size, "such cell")}). Mend it, or pass --missing "{cell}" or '
-                f'--drop "{name}".'
+                f"other numbers ({counted(unread.size, 'such cell')}). Mend it, or pass "
+                f'--missing "{cell}" or --drop "{name}".'
             )
             return
         self.columns[name] = pd.Series(values)
