@@ -12,6 +12,9 @@ from ..layers.recurrent import FUSED
 from ..neural import NeuralConfig, NeuralGenerator
 from ..training.sizing import level_budget
 
+KOOPMAN_ROLLOUTS = 16
+"""Enough for the Koopman term, when the KL term has no use for rollouts."""
+
 
 class KoVAEConfig(NeuralConfig):
     batch_size: PositiveInt = 64
@@ -22,12 +25,14 @@ class KoVAEConfig(NeuralConfig):
     layers: PositiveInt = 3
     latent: PositiveInt = 16
     prior_hidden: PositiveInt = 20
+    prior_input: Literal["own", "posterior"] = "own"
+    """The past on which the KL term's prior is conditioned: a rollout of its own, or the posterior's draw."""
     kl_weight: PositiveFloat = 0.009
     koopman_weight: NonNegativeFloat = 0.03
 
 
 def koopman_error(paths: Tensor) -> Tensor:
-    """How far (batch, length, latent) is from its best linear one-step forecast, over that forecast's norm."""
+    """How far (batch, length, latent) is from its best linear one-step forecast, over the latter's norm."""
     past, future = paths[:, :-1].flatten(0, 1).double(), paths[:, 1:].flatten(0, 1).double()
     # Far too small a ridge to change the fit, but it makes one exist with fewer rows than columns.
     ridge = 1e-9 * torch.eye(paths.shape[2], dtype=past.dtype, device=past.device)
@@ -50,27 +55,32 @@ def kl_divergence(posterior: Tensor, prior: Tensor) -> Tensor:
 
 
 class Prior(nn.Module):
-    """Runs on its own samples, in training too: it never sees the posterior's."""
+    """A Gaussian for each step's latent, given those before it. Paths are (batch, length, latent)."""
 
     def __init__(self, latent: int, hidden: int) -> None:
         super().__init__()
         self.cell = nn.GRUCell(latent, hidden)
         self.gaussian = nn.Linear(hidden, 2 * latent)
 
-    def forward(self, noise: Tensor) -> tuple[Tensor, Tensor]:
-        """From (batch, length, latent): a path of that shape, and the Gaussian that each step came from."""
-        state, path, gaussians = None, [torch.zeros_like(noise[:, 0])], []
-        for step_noise in noise.unbind(1):
-            state = self.cell(path[-1], state)
-            gaussians.append(self.gaussian(state))
-            path.append(_draw(gaussians[-1], step_noise))
-        return torch.stack(path[1:], 1), torch.stack(gaussians, 1)
+    def forward(self, noise: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
+        """Roll out a path for each row of `noise`, and follow each of the `given` paths in the same loop.
+
+        Returns the rollouts, and the Gaussians along the rollouts and then along the given paths.
+        """
+        state, previous = None, noise.new_zeros(len(noise) + len(given), noise.shape[2])
+        rollout, gaussians = [], []
+        for step_noise, step_given in zip(noise.unbind(1), given.unbind(1), strict=True):
+            state = self.cell(previous, state)
+            gaussians.append(self.gaussian(state).float())
+            rollout.append(_draw(gaussians[-1][: len(noise)], step_noise))
+            previous = torch.cat([rollout[-1], step_given])
+        return torch.stack(rollout, 1), torch.stack(gaussians, 1)
 
 
 class Network(nn.Module):
     def __init__(self, config: KoVAEConfig, features: int) -> None:
         super().__init__()
-        self.latent = config.latent
+        self.config = config
         self.encoder, self.decoder = (
             FUSED[config.cell](inputs, config.hidden, config.layers, batch_first=True, bidirectional=True)
             for inputs in (features, config.latent)
@@ -88,10 +98,14 @@ class Network(nn.Module):
         """The reconstruction error and the KL divergence per window, and the Koopman term."""
         states = self.encoder(windows)[0]
         posterior = self.posterior(self.norm(states.flatten(0, 1))).float().unflatten(0, windows.shape[:2])
-        noise, prior_noise = torch.randn(2, *windows.shape[:2], self.latent, device=windows.device)
-        paths, prior = self.prior(prior_noise)
-        error = (windows - self.decode(_draw(posterior, noise))).square().sum()
-        return error / len(windows), kl_divergence(posterior, prior) / len(windows), koopman_error(paths)
+        noise, prior_noise = torch.randn(2, *windows.shape[:2], self.config.latent, device=windows.device)
+        paths, count = _draw(posterior, noise), len(windows)
+        if self.config.prior_input == "own":
+            rollouts, prior = self.prior(prior_noise, paths[:0])
+        else:
+            rollouts, prior = self.prior(prior_noise[:KOOPMAN_ROLLOUTS], paths)
+        error = (windows - self.decode(paths)).square().sum()
+        return error / count, kl_divergence(posterior, prior[-count:]) / count, koopman_error(rollouts)
 
 
 class KoVAE(NeuralGenerator[KoVAEConfig]):
@@ -106,10 +120,11 @@ class KoVAE(NeuralGenerator[KoVAEConfig]):
         return {
             **level_budget(shape, *((250, 32) if quick else (10_000, 64)), feature_cost=0.012),
             "cell": "lstm",
-            "hidden": 32 if quick else 64,
+            "hidden": 16 if quick else 32,
             "layers": 1,
             "latent": min(max(8, shape.features), 32),
-            "prior_hidden": 16,
+            "prior_hidden": 32 if quick else 64,
+            "prior_input": "posterior",
             "kl_weight": 0.2 if quick else 0.06,
             "scaling": "normal-scores",
             "optimizer": "muon",
@@ -127,7 +142,5 @@ class KoVAE(NeuralGenerator[KoVAEConfig]):
         return error + self.config.kl_weight * divergence + self.config.koopman_weight * koopman
 
     def generate(self, n: int) -> Tensor:
-        paths, _ = self.network.prior(
-            torch.randn(n, self.shape.length, self.config.latent, device=self.device)
-        )
-        return self.network.decode(paths)
+        noise = torch.randn(n, self.shape.length, self.config.latent, device=self.device)
+        return self.network.decode(self.network.prior(noise, noise[:0])[0])

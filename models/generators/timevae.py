@@ -8,13 +8,15 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from ..base import Profile, Shape
+from ..base import Profile, Shape, Windows, spread_subset
 from ..layers.recurrent import glorot
+from ..layers.strided import Doubling, Halving
 from ..neural import NeuralConfig, NeuralGenerator
 from ..training.sizing import level_budget
 
 MAX_DENSE_VALUES = 8192
 """The dense head has the square of this many weights, and Adam keeps three more copies: 1 GB."""
+MAX_ENCODED_STEPS = 400_000
 
 
 class TimeVAEConfig(NeuralConfig):
@@ -27,6 +29,8 @@ class TimeVAEConfig(NeuralConfig):
     """One (number of seasons, steps in each) for every seasonal pattern."""
     head: Literal["dense", "per-step"] = "dense"
     """The residual branch's last linear map: over the whole window, or the same one at every step."""
+    draw_from: Literal["prior", "fitted"] = "prior"
+    """Latents for sampling: standard normal, or a Gaussian fitted to the training windows' posteriors."""
 
 
 class Basis(nn.Module):
@@ -49,30 +53,26 @@ class Residual(nn.Module):
         self.length, self.shortest, self.dense = length, shortest, config.head == "dense"
         widths = [*reversed(config.channels), features if self.dense else config.channels[0]]
         self.expand = nn.Linear(config.latent, widths[0] * shortest)
-        self.doublings = nn.ModuleList(nn.ConvTranspose1d(a, b, 3, stride=2) for a, b in pairwise(widths))
+        self.doublings = nn.ModuleList(Doubling(*pair) for pair in pairwise(widths))
         if self.dense:
             self.head = nn.Linear(shortest * 2 ** len(self.doublings) * features, length * features)
         else:
             self.head = nn.Linear(widths[-1], features)
 
     def forward(self, latent: Tensor) -> Tensor:
-        hidden = self.expand(latent).relu().unflatten(1, (-1, self.shortest))
+        hidden = self.expand(latent).relu().unflatten(1, (self.shortest, -1))
         for doubling in self.doublings:
-            hidden = doubling(hidden)[..., :-1].relu()
+            hidden = doubling(hidden).relu()
         if self.dense:
             return self.head(hidden.flatten(1)).unflatten(1, (self.length, -1))
-        return self.head(hidden.mT[:, : self.length])
+        return self.head(hidden[:, : self.length])
 
 
 class Network(nn.Module):
     def __init__(self, config: TimeVAEConfig, length: int, features: int) -> None:
         super().__init__()
-        layers: list[nn.Module] = []
-        shortest = length
-        for inputs, outputs in pairwise([features, *config.channels]):
-            # Keras's "same" padding, which puts a single zero on the right.
-            layers += [nn.ZeroPad1d((shortest % 2, 1)), nn.Conv1d(inputs, outputs, 3, stride=2), nn.ReLU()]
-            shortest = math.ceil(shortest / 2)
+        shortest = math.ceil(length / 2 ** len(config.channels))
+        layers = [nn.Sequential(Halving(*pair), nn.ReLU()) for pair in pairwise([features, *config.channels])]
         self.encoder = nn.Sequential(*layers, nn.Flatten())
         self.mean = nn.Linear(config.channels[-1] * shortest, config.latent)
         self.log_variance = nn.Linear(config.channels[-1] * shortest, config.latent)
@@ -87,6 +87,19 @@ class Network(nn.Module):
             tables = [nn.functional.one_hot(time // steps % count, count) for count, steps in config.seasons]
             self.branches["seasons"] = Basis(torch.cat(tables, 1), config.latent, features, deep=False)
         self.apply(glorot)
+        self.latent_mean = nn.Buffer(torch.zeros(config.latent))
+        self.latent_root = nn.Buffer(torch.eye(config.latent))
+
+    def posterior(self, windows: Tensor) -> Tensor:
+        """The means and the log-variances, (2, batch, latent)."""
+        hidden = self.encoder(windows)
+        return torch.stack([self.mean(hidden), self.log_variance(hidden)]).float()
+
+    def fit_latents(self, posterior: Tensor) -> None:
+        """Match the mean and covariance of this mixture of Gaussians."""
+        means, log_variances = posterior.double()
+        covariance = means.T.cov(correction=0) + log_variances.exp().mean(0).diag()
+        self.latent_mean[:], self.latent_root[:] = means.mean(0), torch.linalg.cholesky(covariance)
 
     def decode(self, latent: Tensor) -> Tensor:
         """(batch, latent) to (batch, length, features)."""
@@ -94,8 +107,7 @@ class Network(nn.Module):
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         """The reconstruction error and the KL divergence, each summed over the batch."""
-        hidden = self.encoder(windows.mT)
-        mean, log_variance = self.mean(hidden).float(), self.log_variance(hidden).float()
+        mean, log_variance = self.posterior(windows)
         error = windows - self.decode(mean + (log_variance / 2).exp() * torch.randn_like(mean))
         divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum() / 2
         return error.square().sum() + error.mean(2).square().sum(), divergence
@@ -115,6 +127,7 @@ class TimeVAE(NeuralGenerator[TimeVAEConfig]):
             "latent": min(shape.length * shape.features, 48 if quick else 128),
             "reconstruction_weight": 5.0 if quick else 15.0,
             "head": "per-step",
+            "draw_from": "fitted",
             "scaling": "normal-scores",
             "optimizer": "muon",
             "learning_rate": 1e-2 if quick else 4e-3,
@@ -137,4 +150,14 @@ class TimeVAE(NeuralGenerator[TimeVAEConfig]):
         return (self.config.reconstruction_weight * error + divergence) / len(batch)
 
     def generate(self, n: int) -> Tensor:
-        return self.network.decode(torch.randn(n, self.config.latent, device=self.device))
+        noise = torch.randn(n, self.config.latent, device=self.device)
+        return self.network.decode(self.network.latent_mean + noise @ self.network.latent_root.T)
+
+    def _fit(self, windows: Windows) -> None:
+        super()._fit(windows)
+        if self.config.draw_from == "fitted":
+            subset = spread_subset(windows, MAX_ENCODED_STEPS * self.shape.features)
+            chunks = torch.as_tensor(subset, device=self.device).split(256)
+            with torch.no_grad():
+                posteriors = [self.network.posterior(self.scaling(chunk)) for chunk in chunks]
+            self.network.fit_latents(torch.cat(posteriors, 1))
