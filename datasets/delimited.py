@@ -34,8 +34,8 @@ _CHUNK = 1 << 22
 _HEAD_ROWS = 400
 _FOOTER_ROWS = 10
 _ONE_COLUMN = "\x1f"
-# A table has too few words to tell more code pages apart.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251"]
+# A table has too few words to tell code pages apart: offered more, the detector garbles Western names.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 
 
 def read_text(path: Path, options: ReadOptions) -> Table:

@@ -167,11 +167,12 @@ def _names(header: list[Row]) -> list[str]:
 
     best = max(range(len(header)), key=merit)
     names = list(header[best])
-    for row in header[:best] + header[best + 1 :]:
-        if len(set(names)) < len(names):
-            repeated = {name for name, count in Counter(names).items() if count > 1 and name}
-            groups = _fill_right(row)
-            names = [f"{n} {g}".strip() if n in repeated else n for n, g in zip(names, groups, strict=True)]
+    for line, row in enumerate(header):
+        repeated = {name for name, count in Counter(names).items() if count > 1 and name}
+        for column, group in enumerate(_fill_right(row)):
+            if line != best and names[column] in repeated:
+                pair = (group, names[column]) if line < best else (names[column], group)
+                names[column] = " ".join(pair).strip()
     if len(header) > 1 and header[-1][0] and not any(header[-1][1:]):
         names[0] = header[-1][0]
     return [

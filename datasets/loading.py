@@ -101,13 +101,15 @@ def _read_table(path: Path, options: ReadOptions) -> "Table":
 
 
 def _read_parquet(path: Path) -> "Table":
+    import pandas as pd
     from pyarrow import parquet
 
     from .table import Table
 
     with parquet.ParquetFile(path, pre_buffer=False) as file:
         check_size(file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read(use_threads=False).to_pandas(
-            date_as_object=False, split_blocks=True, self_destruct=True
-        )
+        # Arrow keeps the memory it has once held, so it is given one batch at a time.
+        frames = [batch.to_pandas(date_as_object=False).copy() for batch in file.iter_batches()]
+    frame = pd.concat(frames) if frames else pd.DataFrame()
+    frames.clear()
     return Table.from_frame(frame)

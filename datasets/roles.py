@@ -174,8 +174,8 @@ def check_repeats(axis: Axis, series: np.ndarray) -> None:
     if (share := _repeats(axis.values, series)) > _STRAY_REPEATS:
         raise DataError(
             f"The time in {' + '.join(axis.names)} repeats in {share:.0%} of the rows. If the table holds "
-            "several series, name their columns with --id; if the time is spread over more columns, list them "
-            "after --time; to take the rows in the file's order, pass --time none."
+            "several series, name their columns with --id; if the time is spread over more columns, list "
+            "them after --time; to take the rows in the file's order, pass --time none."
         )
 
 

@@ -77,7 +77,9 @@ class Table:
         return isinstance(self.columns[name].dtype, pd.StringDtype)
 
     def is_integer(self, name: str) -> bool:
-        return self.is_numeric(name) and bool((self.columns[name].dropna() % 1 == 0).all())
+        column = self.columns[name]
+        # The first rows settle most columns at no cost.
+        return self.is_numeric(name) and not any((part % 1 > 0).any() for part in (column[:100], column))
 
     def is_time(self, name: str) -> bool:
         """Whether the column holds dates or times of day, as opposed to numbers that count time."""
