@@ -1,0 +1,129 @@
+"""The generator that joins a schedule, a prediction target and a sampler to any network."""
+
+from typing import ClassVar, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from ..base import Config
+from ..neural import NeuralGenerator
+from ..training.batches import Batches
+from . import schedules
+from .config import DiffusionConfig
+from .samplers import SAMPLERS
+from .schedules import Level
+from .spaces import GaussianSpace, Space
+from .targets import TARGETS, mix
+
+DiffusionConfigT = TypeVar("DiffusionConfigT", bound=DiffusionConfig)
+
+
+class DiffusionGenerator(NeuralGenerator[DiffusionConfigT]):
+    """Supply `build(length, features)`, returning a module `(noisy, time) -> prediction`.
+
+    `noisy` and the prediction are (batch, length, features); `time` is (batch,) and rises from 0 (clean)
+    to 1 (pure noise).
+    """
+
+    config_class: ClassVar[type[Config]] = DiffusionConfig
+    steps_per_pass: ClassVar[int | None] = None
+    """Time steps per backward pass on a CPU, for networks whose activations outgrow its cache."""
+
+    space: Space
+    signal_shares: Tensor
+
+    def make_space(self) -> Space:
+        return GaussianSpace(self.shape, self.config) if self.config.gaussian_start else Space(self.shape)
+
+    def penalty(self, errors: Tensor, steps: Tensor) -> Tensor:
+        """The loss for errors (batch, dimensions) made at diffusion steps (batch,), counted from 1."""
+        return errors.square().mean()
+
+    def prepare(self, windows: Tensor) -> None:
+        self.space.fit(windows)
+
+    def encode(self, batch: Tensor) -> Tensor:
+        states = batch.new_empty(len(batch), self.space.dimensions)
+        # In pieces, so that the intermediate results of a whole dataset are never held at once.
+        for piece, windows in zip(states.split(1024), batch.split(1024), strict=True):
+            piece[:] = self.space.encode(windows)
+        return states
+
+    def loss(self, batch: Tensor) -> Tensor:
+        count, last = len(batch), self.config.diffusion_steps
+        # Each shuffled window's step is uniform, but a batch covers them evenly, which steadies the gradient.
+        spread = (torch.arange(count, device=batch.device) + torch.rand(count, device=batch.device)) / count
+        steps = (spread * last).long().clamp_max(last - 1) + 1
+        level = self.level(steps, torch.float32)
+        noise = torch.randn_like(batch)
+        prediction = self.predict(mix(batch, level.signal, noise, level.noise), level)
+        errors = prediction - TARGETS[self.config.target].of(batch, noise, level)
+        return self.penalty(self.space.weigh(errors, level), steps)
+
+    def update(self, batches: Batches, step: int, progress: float) -> Tensor:
+        loss = self.accumulate_gradients(batches.draw(self.config.batch_size))
+        self.apply_gradients("main", self.rate_factor(progress))
+        return loss
+
+    def accumulate_gradients(self, batch: Tensor) -> Tensor:
+        """Leave the gradient of the batch's loss in the parameters, and return that loss."""
+        size = len(batch)
+        if self.steps_per_pass is not None and self.device == "cpu":
+            size = max(1, self.steps_per_pass // self.shape.length)
+        self.optimizers["main"].zero_grad()
+        total = batch.new_zeros(())
+        for part in batch.split(size):
+            loss = self.loss(part) * (len(part) / len(batch))
+            loss.backward()
+            total += loss.detach()
+        return total
+
+    def level(self, steps: Tensor, dtype: torch.dtype = torch.float64) -> Level:
+        shares = self.signal_shares[steps, None]
+        time = steps / self.config.diffusion_steps
+        return self.space.level(time, shares.sqrt().to(dtype), (1 - shares).sqrt().to(dtype))
+
+    def predict(self, states: Tensor, level: Level) -> Tensor:
+        noisy = self.space.network_input(states, level)
+        # Only the network runs in low precision: states and their rotations need every digit.
+        with self.autocast():
+            prediction = self.network(noisy, level.time.expand(len(states)))
+        if prediction.shape != noisy.shape:
+            raise ValueError(
+                f"The denoiser must return its input's shape, {tuple(noisy.shape)}, "
+                f"not {tuple(prediction.shape)}."
+            )
+        return self.space.from_network(prediction.float())
+
+    def estimate_noise(self, states: Tensor, level: Level) -> Tensor:
+        prediction, target = self.predict(states, level), self.config.target
+        if self.config.clip_denoised:
+            if target != "clean":
+                noise = TARGETS[target].to_noise(prediction, states, level).double()
+                prediction = (states - level.noise * noise) / level.signal
+            prediction, target = prediction.clamp(-1, 1).float(), "clean"
+        return TARGETS[target].to_noise(prediction, states, level)
+
+    def generate(self, n: int) -> Tensor:
+        count = self.config.sampling_steps
+        # Whitened data are still standard normal one step below pure noise, so that step takes no call.
+        free = int(self.config.gaussian_start and count is not None and count < self.config.diffusion_steps)
+        steps = schedules.visited_steps(self.signal_shares, count and count + free)
+        steps = steps[min(free, len(steps) - 1) :]
+        levels = [self.level(step) for step in torch.tensor([*steps, 0], device=self.device).split(1)]
+        noise = torch.randn(n, self.space.dimensions, device=self.device)
+        return self.space.decode(SAMPLERS[self.config.sampler](self.estimate_noise, noise, levels))
+
+    def _assemble(self) -> None:
+        config = self.config
+        self.space = self.make_space().to(self.device)
+        if config.noise_schedule == "cosine":
+            self.signal_shares = schedules.cosine(config.diffusion_steps).to(self.device)
+        else:
+            self.signal_shares = schedules.linear(config.diffusion_steps, *config.beta_range).to(self.device)
+        super()._assemble()
+
+    def _modules(self) -> nn.Module:
+        modules = super()._modules()
+        modules.add_module("space", self.space)
+        return modules

@@ -1,0 +1,53 @@
+"""Samplers: plain functions that take a state from the first of `levels` to the last, which is clean."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from .schedules import Level
+from .targets import mix
+
+SamplerName = Literal["ancestral", "ddim", "multistep"]
+NoiseEstimate = Callable[[Tensor, Level], Tensor]
+Sampler = Callable[[NoiseEstimate, Tensor, Sequence[Level]], Tensor]
+
+
+def ancestral(estimate_noise: NoiseEstimate, state: Tensor, levels: Sequence[Level]) -> Tensor:
+    """Draw each state from the posterior of the forward process (Ho et al., 2020)."""
+    for level, following in pairwise(levels):
+        growth = following.signal / level.signal
+        beta = 1 - growth**-2
+        state = mix(state, growth, estimate_noise(state, level), -growth * beta / level.noise)
+        deviation = beta.sqrt() * following.noise / level.noise
+        state.addcmul_(torch.randn_like(state), deviation.to(state.dtype))
+    return state
+
+
+def ddim(estimate_noise: NoiseEstimate, state: Tensor, levels: Sequence[Level]) -> Tensor:
+    """Deterministic and of first order (Song et al., 2021)."""
+    for level, following in pairwise(levels):
+        growth = following.signal / level.signal
+        state = mix(state, growth, estimate_noise(state, level), following.noise - growth * level.noise)
+    return state
+
+
+def multistep(estimate_noise: NoiseEstimate, state: Tensor, levels: Sequence[Level]) -> Tensor:
+    """Second-order Adams-Bashforth on d state / d angle = velocity, at one network call a step.
+
+    The velocity of standard normal data is zero, so the Gaussian part of whitened data needs no steps.
+    """
+    previous: tuple[Tensor, Tensor] | None = None
+    for level, following in pairwise(levels):
+        velocity = mix(estimate_noise(state, level), 1 / level.signal, state, -level.noise / level.signal)
+        turn = following.angle - level.angle
+        earlier_velocity, earlier_turn = previous or (velocity, turn)
+        reach = turn / (2 * earlier_turn)
+        state = state + mix(velocity, turn * (1 + reach), earlier_velocity, -turn * reach)
+        previous = velocity, turn
+    return state
+
+
+SAMPLERS: dict[SamplerName, Sampler] = {"ancestral": ancestral, "ddim": ddim, "multistep": multistep}

@@ -1,0 +1,39 @@
+"""What a network may be trained to predict, and how each prediction gives the noise in a state."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from torch import Tensor
+
+from .schedules import Level
+
+TargetName = Literal["noise", "clean", "velocity"]
+
+
+class Target(NamedTuple):
+    of: Callable[[Tensor, Tensor, Level], Tensor]
+    """(clean, ε, level) -> what the network should predict."""
+    to_noise: Callable[[Tensor, Tensor, Level], Tensor]
+    """(prediction, state, level) -> ε. Unlike the clean window, ε can be recovered at every level."""
+
+
+def mix(first: Tensor, first_weight: Tensor, second: Tensor, second_weight: Tensor) -> Tensor:
+    """A weighted sum of two states, rounding the weights to their precision only now."""
+    return (first * first_weight.to(first.dtype)).addcmul_(second, second_weight.to(first.dtype))
+
+
+TARGETS: dict[TargetName, Target] = {
+    "noise": Target(
+        of=lambda clean, noise, level: noise,
+        to_noise=lambda noise, state, level: noise,
+    ),
+    "clean": Target(
+        of=lambda clean, noise, level: clean,
+        to_noise=lambda clean, state, level: mix(state, 1 / level.noise, clean, -level.signal / level.noise),
+    ),
+    # The state's derivative by the level's angle (Salimans and Ho, 2022): flow matching along an arc.
+    "velocity": Target(
+        of=lambda clean, noise, level: mix(noise, level.signal, clean, -level.noise),
+        to_noise=lambda velocity, state, level: mix(state, level.noise, velocity, level.signal),
+    ),
+}

@@ -1,0 +1,7 @@
+"""Diffusion-TS: Yuan and Qiao, "Diffusion-TS: Interpretable Diffusion for General Time Series Generation",
+ICLR 2024."""
+
+from .config import DiffusionTSConfig
+from .generator import DiffusionTS
+
+__all__ = ["DiffusionTS", "DiffusionTSConfig"]

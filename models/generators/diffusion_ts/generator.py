@@ -1,0 +1,85 @@
+"""Diffusion-TS on the diffusion core, with its Fourier loss and its published optimisation."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...base import Profile, Shape
+from ...diffusion import DiffusionGenerator
+from ...layers.basic import along_time
+from ...training.batches import Batches
+from .config import DiffusionTSConfig, recipe
+from .network import Denoiser, fourier_matrix
+
+LOWEST_RATE = 1e-5
+WARM_UP_STEPS = 500
+
+
+def step_weights(signal_shares: Tensor) -> Tensor:
+    """The loss's weight at each step, given ᾱ after 0, 1, 2, ... steps."""
+    alphas = signal_shares[1:] / signal_shares[:-1]
+    return (alphas * (1 - signal_shares[1:])).sqrt() / (100 * (1 - alphas))
+
+
+class Plateau(nn.Module):
+    """Warms up, then halves the rate whenever the loss has long failed to fall by a tenth."""
+
+    def __init__(self, patience: int, lowest_factor: float) -> None:
+        super().__init__()
+        self.patience, self.lowest_factor = patience, lowest_factor
+        self.best = nn.Buffer(torch.tensor(torch.inf))
+        self.waited = nn.Buffer(torch.tensor(0))
+        self.halvings = nn.Buffer(torch.tensor(0))
+
+    def rate_factor(self, loss: Tensor, step: int, progress: float) -> float:
+        # A short budget ends the warm-up after a tenth of it.
+        warmth = max(step / WARM_UP_STEPS, 10 * progress)
+        if warmth < 1:
+            return self.lowest_factor + (1 - self.lowest_factor) * warmth
+        self.waited += 1
+        if loss < 0.9 * self.best:
+            self.best.copy_(loss)
+            self.waited.zero_()
+        elif self.waited > self.patience:
+            self.halvings += 1
+            self.waited.zero_()
+        return max(self.lowest_factor, 0.5 ** int(self.halvings))
+
+
+class DiffusionTS(DiffusionGenerator[DiffusionTSConfig]):
+    config_class = DiffusionTSConfig
+
+    @classmethod
+    def recipe(cls, profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any]:
+        return recipe(profile, shape, dataset)
+
+    def build(self, length: int, features: int) -> nn.Module:
+        config = self.config
+        self._fourier = fourier_matrix(length, range(length)).to(self.device) / length
+        self._step_weights = step_weights(self.signal_shares).float()
+        network = Denoiser(length, features, config)
+        if config.patience is not None:
+            # Inside the network, so that checkpoints hold it.
+            network.add_module("plateau", Plateau(config.patience, LOWEST_RATE / config.learning_rate))
+        return network
+
+    def penalty(self, errors: Tensor, steps: Tensor) -> Tensor:
+        """Absolute error over time, plus that of the real and imaginary parts of its spectrum."""
+        errors = self.space.to_network(errors)
+        spectrum = along_time(self._fourier, errors)
+        losses = errors.abs().mean((1, 2)) + 2 * self.shape.length**0.5 / 5 * spectrum.abs().mean((1, 2))
+        # The published weights are for errors in the clean window; a velocity's need none.
+        return (losses * self._step_weights[steps - 1] if self.config.target == "clean" else losses).mean()
+
+    def update(self, batches: Batches, step: int, progress: float) -> Tensor:
+        if self.config.patience is None:
+            return super().update(batches, step, progress)
+        loss = self.accumulate_gradients(batches.draw(self.config.batch_size))
+        self.apply_gradients("main", self.network.plateau.rate_factor(loss, step, progress))
+        return loss
+
+    def average_decay(self, step: int, progress: float) -> float | None:
+        if not self.config.average_weights or step % 10:
+            return None
+        return min(0.995, 1 - max(1, step - 100) ** (-2 / 3))

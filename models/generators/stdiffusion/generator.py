@@ -1,0 +1,50 @@
+"""STDiffusion on the diffusion core, with its rule for redrawing samples."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...base import Profile, Shape
+from ...diffusion import DiffusionGenerator
+from .config import STDiffusionConfig, recipe
+from .network import Denoiser
+
+MAX_DRAWS_PER_SAMPLE = 10
+
+
+class STDiffusion(DiffusionGenerator[STDiffusionConfig]):
+    config_class = STDiffusionConfig
+
+    @classmethod
+    def recipe(cls, profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any]:
+        return recipe(profile, shape, dataset)
+
+    def build(self, length: int, features: int) -> nn.Module:
+        return Denoiser(length, features, self.config)
+
+    def generate(self, n: int) -> Tensor:
+        limit = self.config.reject_beyond
+        if limit is None:
+            return super().generate(n)
+        accepted, missing, drawn = [], n, 0
+        while missing:
+            if drawn >= MAX_DRAWS_PER_SAMPLE * n:
+                raise RuntimeError(
+                    f"{drawn - n + missing} of {drawn} samples were NaN or beyond ±{limit:g}, so the model "
+                    "is undertrained. Train it longer, or set reject_beyond=null to keep every sample."
+                )
+            windows = super().generate(missing)
+            accepted.append(windows[windows.abs().amax((1, 2)) <= limit])
+            drawn += missing
+            missing -= len(accepted[-1])
+        self._rejected += drawn - n
+        return torch.cat(accepted)
+
+    def _sample(self, n: int, seed: int) -> np.ndarray:
+        self._rejected = 0
+        samples = super()._sample(n, seed)
+        if self.config.reject_beyond is not None:
+            self.statistics["rejected_share"] = self._rejected / (n + self._rejected)
+        return samples

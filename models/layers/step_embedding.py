@@ -1,0 +1,25 @@
+"""Sinusoidal features of the diffusion step."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+SMOOTH_FREQUENCIES = (0.03, 0.001)
+"""Slow enough over 1,000 steps that what is learned at one step carries over to its neighbours."""
+
+
+class StepEmbedding(nn.Module):
+    """Maps time (batch,) in (0, 1] to the sines, then the cosines, of its step counted from 0.
+
+    The frequencies, in radians per step, run geometrically between the two given. The table is computed
+    in float64 because STDiffusion's angles reach 8e6.
+    """
+
+    def __init__(self, steps: int, width: int, frequencies: tuple[float, float] = SMOOTH_FREQUENCIES) -> None:
+        super().__init__()
+        angles = np.outer(np.arange(steps), np.geomspace(*frequencies, (width + 1) // 2))
+        table = np.hstack([np.sin(angles), np.cos(angles)])[:, :width]
+        self.table = nn.Buffer(torch.tensor(table, dtype=torch.float32), persistent=False)
+
+    def forward(self, time: Tensor) -> Tensor:
+        return self.table[(time * len(self.table)).round().long() - 1]
