@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .escape import plain, slug
-from .measures import MEASURES, TRIVIAL_PREDICTOR, measure
+from .measures import COPYING_LIMIT, MEASURES, TRIVIAL_PREDICTOR, measure
 from .results import GROUP, summarise_checked
 from .stats import Estimate, mean_ranks
 
@@ -89,6 +89,10 @@ class Comparison:
         """The entries that compete: those with a value, less the controls."""
         entries = self.column(metric, dataset).items()
         return {model: entry for model, entry in entries if entry.known and self.roles[model] != "control"}
+
+    def copies(self, model: str, dataset: str) -> bool:
+        entry = self.column("copying", dataset).get(model)
+        return entry is not None and entry.mean > COPYING_LIMIT
 
     def rankings(self) -> dict[str, Ranking]:
         """By metric, wherever at least two models have results on the same two or more datasets."""

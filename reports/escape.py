@@ -14,14 +14,14 @@ _GREEK = (
 )
 _MATH = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True))
 _MATH |= {"±": "pm", "↓": "downarrow", "↑": "uparrow", "†": "dagger", "‡": "ddagger", "◊": "diamond"}
-_MATH |= {"×": "times", "µ": "mu", "·": "cdot", "°": "circ"}
+_MATH |= {"×": "times", "µ": "mu", "·": "cdot", "°": "circ", "$": "$"}
 _COMMANDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "|": "textbar"}
 _COMMANDS |= {"<": "textless", ">": "textgreater", "–": "textendash", "—": "textemdash", "…": "dots"}
 _COMMANDS |= {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L"}
 _LATEX = (
     {character: rf"\ensuremath{{\{name}}}" for character, name in _MATH.items()}
     | {character: rf"\{name}{{}}" for character, name in _COMMANDS.items()}
-    | {character: "\\" + character for character in "&%$#_{}"}
+    | {character: "\\" + character for character in "&%#_{}"}
     # Braces keep these out of ligatures, and from being read as options of the line break before them.
     | {character: f"{{{character}}}" for character in "[]*`"}
     | {'"': r"\texttt{\char34}", "’": "'"}

@@ -87,7 +87,8 @@ def summarise_checked(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def results_csv(rows: pd.DataFrame) -> str:
-    table = rows[REQUIRED + [name for name in rows if name not in [*REQUIRED, "log"]]].copy()
+    table = rows[REQUIRED + [name for name in rows if name not in [*REQUIRED, "log"]]]
+    table = table.astype({"length": int, "seed": int, "trial": "Int64"})
     for name in table.select_dtypes(exclude="number"):
         texts = [text for text in table[name].unique() if isinstance(text, str)]
         if risky := {

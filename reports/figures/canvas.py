@@ -11,6 +11,7 @@ import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.textpath import text_to_path
 
 from ..escape import code_point, plain
 
@@ -65,14 +66,20 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def legible(text: str, width: int = 200, lines: int = 2) -> str:
-    """Users' text, wrapped to `width` characters. A character that no font has shows as its code point."""
-    fonts = _fonts().values()
-    text = "".join(c if any(ord(c) in font for font in fonts) else code_point(c) for c in plain(text))
-    if len(wrapped := textwrap.wrap(text, width)) <= lines:
-        return "\n".join(wrapped)
-    # Long names tend to differ at their ends, so it is the middle that goes.
-    return "\n".join([*wrapped[: lines - 1], "…" + text[1 - width :]])
+def legible(text: str, inches: float, *, lines: int = 1, size: float = 8) -> str:
+    """Users' text, wrapped or cut to fit. A character that no font has shows as its code point."""
+    fonts, font = _fonts().values(), font_manager.FontProperties(size=size)
+    text = "".join(c if any(ord(c) in known for known in fonts) else code_point(c) for c in plain(text))
+    wrapped = [text]
+    for width in range(min(len(text), int(inches * 200 / size)), 2, -1):
+        wrapped = textwrap.wrap(text, width)
+        if len(wrapped) > lines:
+            # Long names differ at either end, so it is the middle that goes.
+            start = text[: width // 2] if lines == 1 else ""
+            wrapped[lines - 1 :] = [f"{start}…{text[len(start) + 1 - width :]}"]
+        if all(text_to_path.get_text_width_height_descent(w, font, False)[0] <= 72 * inches for w in wrapped):
+            break
+    return "\n".join(wrapped)
 
 
 def panels(
@@ -106,7 +113,9 @@ def even_columns(count: int, most: int) -> int:
 def stamp(figure: Figure, text: str) -> None:
     """A line of provenance that stays with the figure wherever it is pasted."""
     height = 0.05 / figure.get_figheight()
-    figure.text(0.5, height, legible(text, 140, 1), ha="center", va="bottom", fontsize=6, color="#555555")
+    figure.text(
+        0.5, height, legible(text, WIDTH - 0.2, size=6), ha="center", va="bottom", fontsize=6, color="#555555"
+    )
 
 
 def render(figure: Figure, suffix: str) -> bytes:

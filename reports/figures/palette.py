@@ -12,7 +12,8 @@ class Look(NamedTuple):
     marker: str
 
 
-# Okabe and Ito's colours, then the darker ones of Paul Tol's schemes.
+# Five of Okabe and Ito's colours and two of Paul Tol's. Each of the rest was chosen to lie as far as it can
+# from all before it, under normal vision and the three kinds of dichromacy.
 BUILT_IN = {
     "stdiffusion": Look("#d55e00", "o"),
     "diffusion-ts": Look("#0072b2", "s"),
@@ -20,14 +21,14 @@ BUILT_IN = {
     "timegan": Look("#e69f00", "v"),
     "timevae": Look("#009e73", "D"),
     "kovae": Look("#882255", "P"),
-    "cotgan": Look("#cc79a7", "X"),
+    "cotgan": Look("#8877ee", "X"),
     "flow": Look("#332288", "*"),
-    "stdiffusion-no-lma": Look("#117733", "<"),
-    "stdiffusion-no-wavelet": Look("#aa4499", ">"),
-    "stdiffusion-no-correction": Look("#999933", "p"),
-    "stdiffusion-split-wavelet": Look("#663333", "h"),
+    "stdiffusion-no-lma": Look("#2244bb", "<"),
+    "stdiffusion-no-wavelet": Look("#ccaa66", ">"),
+    "stdiffusion-no-correction": Look("#553377", "p"),
+    "stdiffusion-split-wavelet": Look("#553311", "h"),
 }
-CONTROLS = {"real": Look("#000000", "_"), "copy": Look("#444455", "x"), "gaussian": Look("#666633", "+")}
+CONTROLS = {"real": Look("#000000", "_"), "copy": Look("#776688", "x"), "gaussian": Look("#886633", "+")}
 
 
 def looks(models: Iterable[str]) -> dict[str, Look]:

@@ -1,6 +1,6 @@
 """Which figures a report has and what each depends on, worked out without loading matplotlib."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache as memoised
 from importlib import import_module
@@ -92,49 +92,46 @@ def plan_figures(groups: Sequence[Comparison], views: Sequence[SampleView], cach
         series = {
             name: Series(label + group.mark(name), palette[name]) for name, label in group.models.items()
         }
-        plans += _score_plans(group, series)
+        plans += _rank_plans(group, series) + _tradeoff_plans(group, series)
         for dataset in group.datasets:
             if view := found.get((group.profile, group.protocol, group.length, dataset)):
                 plans += _sample_plans(group, series, view, cache)
     return plans
 
 
-def _remark(group: Comparison, *parts: str) -> str:
-    return sentences(*parts, OURS_NOTE * any(map(group.mark, group.models)), group.warning)
+def _remark(group: Comparison, datasets: Collection[str], lacking: set[str]) -> str:
+    """What a reader of any figure over these datasets must know."""
+    copiers = {model for model in group.contenders if any(group.copies(model, d) for d in datasets)}
+    return sentences(
+        f"Not shown where a result is lacking: {listing(group.models, lacking)}." * bool(lacking),
+        f"Flagged for replaying training data: {listing(group.models, copiers)}." * bool(copiers),
+        OURS_NOTE * any(map(group.mark, group.models)),
+        group.warning,
+    )
 
 
-def _score_plans(group: Comparison, series: dict[str, Series]) -> Iterator[Plan]:
-    if rankings := group.rankings():
-        unranked = {
-            m for m in group.contenders if any(m not in ranking.ranks for ranking in rankings.values())
-        }
-        gaps = f"Left out where a result is lacking: {listing(group.models, unranked)}." if unranked else ""
-        inputs = (rankings, series)
-        yield Plan(
-            "scores.ranks", "Critical differences", group, "", _remark(group, gaps), inputs, lambda: inputs
-        )
+def _rank_plans(group: Comparison, series: dict[str, Series]) -> list[Plan]:
+    if not (rankings := group.rankings()):
+        return []
+    unranked = {model for ranking in rankings.values() for model in group.contenders - ranking.ranks.keys()}
+    remark, inputs = _remark(group, group.datasets, unranked), (rankings, series)
+    return [Plan("scores.ranks", "Critical differences", group, "", remark, inputs, lambda: inputs)]
 
+
+def _tradeoff_plans(group: Comparison, series: dict[str, Series]) -> list[Plan]:
     def timed(metric: str, dataset: str) -> set[str]:
-        return group.contest(metric, dataset).keys() & {
-            m for time in TIMES for m in group.contest(time, dataset)
-        }
+        clocked = {model for time in TIMES for model in group.contest(time, dataset)}
+        return clocked & group.contest(metric, dataset).keys()
 
     # Context-FID leads because it still orders weak models, where the discriminative score saturates.
     ranked = [metric for metric in ("context_fid", *group.metrics) if measure(metric).sign]
-    if metric := next((m for m in ranked if any(timed(m, dataset) for dataset in group.datasets)), None):
-        lacking = {model for d in group.datasets for model in set(group.contenders) - timed(metric, d)}
-        gaps = f"Left out where a result is lacking: {listing(group.models, lacking)}." if lacking else ""
-        used = [group.column(m, dataset) for m in (metric, *TIMES) for dataset in group.datasets]
-        remark, drawn = _remark(group, gaps, group.provenance), (group, metric, series)
-        yield Plan(
-            "scores.tradeoff",
-            "Quality against time",
-            group,
-            "",
-            remark,
-            (metric, used, series, group.datasets),
-            lambda: drawn,
-        )
+    if not (metric := next((m for m in ranked if any(timed(m, d) for d in group.datasets)), None)):
+        return []
+    lacking = {model for d in group.datasets for model in set(group.contenders) - timed(metric, d)}
+    remark = sentences(_remark(group, group.datasets, lacking), group.provenance)
+    shown = [group.column(name, dataset) for name in (metric, *TIMES) for dataset in group.datasets]
+    inputs, arguments = (metric, shown, series, group.datasets), (group, metric, series)
+    return [Plan("scores.tradeoff", "Quality against time", group, "", remark, inputs, lambda: arguments)]
 
 
 def _sample_plans(
@@ -148,8 +145,7 @@ def _sample_plans(
         panels = [(series[model], projection.project(view, model, cache)) for model in models]
         return (Samples(view.features, panels),)
 
-    absent = set(group.contenders) - set(models)
-    remark = _remark(group, f"No samples to show for {listing(group.models, absent)}." if absent else "")
+    remark = _remark(group, [view.dataset], set(group.contenders) - set(models))
     inputs = (view.features, [(series[model], view.keys[model]) for model in models])
     label = group.datasets[view.dataset]
     return [

@@ -65,16 +65,16 @@ def windows(samples: Samples) -> tuple[Figure, str]:
     rows = [("Real data", "#555555", samples.panels[0][1].examples[0])]
     rows += [(series.label, series.look.colour, p.examples[1]) for series, p in samples.panels]
     names = [samples.features[index] for index in shown_features(len(samples.features))]
-    outer = Padding(1.05, 0.02, 0.3, 0.3)
+    outer = Padding(1.05, 0.08, 0.3, 0.3)
     size = (min((WIDTH - outer.left - outer.right) / len(names), 3.5), 0.55 if len(rows) > 5 else 0.95)
     figure, axes = panels(len(rows) * len(names), len(names), size, Padding(0.26, 0.03, 0.03, 0.03), outer)
     for feature, name in enumerate(names):
         column = axes[feature :: len(names)]
         _feature_column(column, [(colour, examples[:, :, feature]) for _, colour, examples in rows])
-        column[0].set_title(legible(name, int(size[0] * 13)))
+        column[0].set_title(legible(name, size[0] - 0.1, lines=2))
     for ax, (label, _, _) in zip(axes[:: len(names)], rows, strict=True):
         ax.annotate(
-            legible(label, 16, 3),
+            legible(label, 0.98, lines=3),
             (0, 0.5),
             (-20, 0),
             "axes fraction",
@@ -115,7 +115,7 @@ def _model_panels(
     count = len(samples.panels)
     columns = even_columns(count, 4 if count <= 8 else 5)
     width = min((WIDTH - outer.left - outer.right) / columns, 2.6)
-    titles = [legible(series.label, int(width * 14)) for series, _ in samples.panels]
+    titles = [legible(series.label, width - 0.06, lines=2) for series, _ in samples.panels]
     inner = inner._replace(top=0.32 if any("\n" in title for title in titles) else 0.2)
     figure, axes = panels(count, columns, (width, aspect * width + inner.top), inner, outer)
     for ax, title in zip(axes, titles, strict=True):

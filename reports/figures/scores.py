@@ -23,7 +23,7 @@ def ranks(rankings: dict[str, Ranking], series: dict[str, Series]) -> tuple[Figu
     """Demšar's (2006) diagram for each metric, with a line for each model so that long names fit."""
     most = max(len(ranking.ranks) for ranking in rankings.values())
     columns = min(len(rankings), 2)
-    inner = Padding(1.6, 0.15, 0.42, 0.22)
+    inner = Padding(1.6, 0.15, 0.36, 0.36)
     size = (WIDTH / 2 if columns > 1 else 5, inner.top + inner.bottom + LINE * (most + 0.5))
     figure, axes = panels(len(rankings), columns, size, inner, Padding())
     for ax, (metric, ranking) in zip(axes, rankings.items(), strict=True):
@@ -31,6 +31,7 @@ def ranks(rankings: dict[str, Ranking], series: dict[str, Series]) -> tuple[Figu
         _rank_panel(ax, ranking, difference, series)
         detail = f"{len(ranking.datasets)} datasets, CD {difference:.2f}"
         ax.set_title(f"{measure(metric).name}\n{detail}")
+        ax.set_xlabel("Mean rank")
     return figure, (
         "Mean rank over datasets; 1 is best. A black bar joins models that Nemenyi's test (5%) cannot "
         "separate: their mean ranks differ by less than the critical difference (CD), the width of the "
@@ -50,7 +51,7 @@ def _rank_panel(ax: Axes, ranking: Ranking, difference: float, series: dict[str,
     for index, (first, last) in enumerate(runs):
         ax.vlines(left + step * (index + 0.7), first - 0.25, last + 0.25, color="black", linewidth=1.8)
     ax.set(xlim=(left, count + step), ylim=(count - 0.3, -0.7), xticks=range(1, count + 1, -(-count // 8)))
-    ax.set_yticks(range(count), [legible(series[model].label, 28, 1) for model in order], fontsize=7)
+    ax.set_yticks(range(count), [legible(series[model].label, 1.5, size=7) for model in order], fontsize=7)
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right", "left"]].set_visible(False)
 
@@ -69,7 +70,7 @@ def tradeoff(comparison: Comparison, metric: str, series: dict[str, Series]) -> 
     handles: dict[str, Line2D] = {}
     for ax, (dataset, time) in zip(axes, places, strict=True):
         handles |= _tradeoff_panel(ax, comparison, (metric, time, dataset), series)
-        ax.set_title(legible(comparison.datasets[dataset], int(size[0] * 11), 1))
+        ax.set_title(legible(comparison.datasets[dataset], size[0] - 0.5))
         ax.set(xlabel=measure(time).name, ylabel=measure(metric).title)
     shown = [model for model in series if model in handles]
     # Labels are set afterwards, because a legend drops those that start with an underscore.
@@ -79,10 +80,12 @@ def tradeoff(comparison: Comparison, metric: str, series: dict[str, Series]) -> 
         loc="upper center",
         ncols=LEGEND_COLUMNS,
         fontsize=7,
-        columnspacing=1,
+        columnspacing=0.8,
+        handlelength=1.6,
+        handletextpad=0.4,
     )
     for text, model in zip(legend.get_texts(), shown, strict=True):
-        text.set_text(legible(series[model].label, 26, 1))
+        text.set_text(legible(series[model].label, 1.4, size=7))
     return figure, (
         f"{measure(metric).name} against the time to fit and to sample, with the tables' 95% intervals. "
         "Horizontal lines are the controls. Axes that span more than a factor of 20 are logarithmic."

@@ -10,14 +10,16 @@ from ..comparison import OURS_MARK, OURS_NOTE, Comparison, Ranking, listing, sen
 from ..measures import COPYING_LIMIT, COSTS, PAPER_SCORES, Measure, measure, score_text
 from ..stats import Estimate
 from .model import Cell, Emphasis, Row, Section, Table
-from .verdicts import TRIVIAL_MARGIN, Style, at_floor, copies, unbeaten_constant, winners
+from .verdicts import TRIVIAL_MARGIN, Style, at_floor, unbeaten_constant, winners
 
 FLOOR_MARK, CONSTANT_MARK, COPY_MARK, ONE_SEED_MARK = "†", "‡", "!", "°"
 NOT_RUN = Cell("–", emphasis="absent")
 LEGEND = {
     OURS_MARK: OURS_NOTE,
     FLOOR_MARK: f"{FLOOR_MARK} Cannot tell the models from real data: none is significantly worse.",
-    COPY_MARK: f"{COPY_MARK} Over {COPYING_LIMIT:.0%} of samples replay training data, flattering scores.",
+    CONSTANT_MARK: f"{CONSTANT_MARK} Cannot tell the models from a constant predictor ({{constants}}): "
+    f"neither they nor real data beat it by {TRIVIAL_MARGIN:.0%}.",
+    COPY_MARK: f"{COPY_MARK} Over {COPYING_LIMIT:.0%} of the samples replay training data.",
     ONE_SEED_MARK: f"{ONE_SEED_MARK} One seed only: over evaluation trials, which cover scoring noise alone.",
     NOT_RUN.text: f"{NOT_RUN.text} No result was asked for or reported.",
     "n/a": "n/a: does not apply here.",
@@ -83,7 +85,7 @@ class _MetricTable:
             for block, label in blocks.items()
         ]
         caption = sentences(comparison.warning, self.interval(), self.emphasis(), comparison.provenance)
-        notes = (*self.meanings(), *_legend(comparison, sections), *self.constants(), *comparison.notes)
+        notes = (*self.meanings(), *_legend(comparison, sections, self.constants()), *comparison.notes)
         kept = tuple(section for section in sections if section.rows)
         kind = "Dataset" if turned else "Metric"
         return Table(f"{name}_{comparison.slug}", title, caption, tuple(heads.values()), kept, notes, kind)
@@ -105,7 +107,7 @@ class _MetricTable:
         cells = {}
         for model, entry in comparison.column(metric, dataset).items():
             flattered = kind.sign != 0 and comparison.roles[model] != "control"
-            accused = (flattered or metric == "copying") and copies(comparison, model, dataset)
+            accused = (flattered or metric == "copying") and comparison.copies(model, dataset)
             marks = COPY_MARK * accused + ONE_SEED_MARK * (
                 self.seeded and entry.seeds == 1 and entry.count > 1
             )
@@ -143,18 +145,13 @@ class _MetricTable:
         said = [f"{kind.name}: {kind.meaning}." for kind in map(measure, self.metrics) if kind.meaning]
         return [" ".join(said)] if said else []
 
-    def constants(self) -> list[str]:
-        blind = [
-            f"{label} {score_text(score)}"
-            for dataset, label in self.comparison.datasets.items()
-            if "predictive" in self.metrics
-            and (score := unbeaten_constant(self.comparison, dataset)) is not None
-        ]
-        note = (
-            f"{CONSTANT_MARK} Cannot tell the models from a constant predictor ({', '.join(blind)}): "
-            f"neither they nor real data beat it by {TRIVIAL_MARGIN:.0%}."
+    def constants(self) -> str:
+        scores = {
+            label: unbeaten_constant(self.comparison, d) for d, label in self.comparison.datasets.items()
+        }
+        return ", ".join(
+            f"{label} {score_text(score)}" for label, score in scores.items() if score is not None
         )
-        return [note] if blind else []
 
 
 def _section(comparison: Comparison, title: str, columns: Sequence[Column]) -> Section:
@@ -170,7 +167,7 @@ def _section(comparison: Comparison, title: str, columns: Sequence[Column]) -> S
     return Section(title, rows, tuple(column.flag for column in columns))
 
 
-def _legend(comparison: Comparison, sections: Sequence[Section]) -> list[str]:
+def _legend(comparison: Comparison, sections: Sequence[Section], constants: str = "") -> list[str]:
     """Explains the controls, marks and words that occur, and no others."""
     rows = [row for section in sections for row in section.rows]
     cells = [cell for row in rows for cell in row.cells] + [flag for s in sections for flag in s.flags]
@@ -183,7 +180,7 @@ def _legend(comparison: Comparison, sections: Sequence[Section]) -> list[str]:
         if label in shown
     ]
     notes = [f"Unranked controls: {'; '.join(controls)}."] if controls else []
-    return notes + [note for key, note in LEGEND.items() if key in used]
+    return notes + [note.format(constants=constants) for key, note in LEGEND.items() if key in used]
 
 
 def _rank_table(comparison: Comparison) -> Table | None:
@@ -214,7 +211,7 @@ def _rank_column(comparison: Comparison, metric: str, ranking: Ranking) -> Colum
     cells = {}
     for model in comparison.contenders:
         if (rank := ranking.ranks.get(model)) is not None:
-            accused = any(copies(comparison, model, dataset) for dataset in ranking.datasets)
+            accused = any(comparison.copies(model, dataset) for dataset in ranking.datasets)
             cells[model] = Cell(f"{rank:.2f}", marks=COPY_MARK * accused, mean=rank)
             continue
         entries = (comparison.column(metric, dataset).get(model) for dataset in ranking.datasets)

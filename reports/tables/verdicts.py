@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..comparison import FLOOR, Comparison
-from ..measures import COPYING_LIMIT, TRIVIAL_PREDICTOR, Measure, measure
+from ..measures import TRIVIAL_PREDICTOR, Measure, measure
 from ..stats import Estimate, indistinguishable
 from .model import Emphasis
 
@@ -48,8 +48,3 @@ def unbeaten_constant(comparison: Comparison, dataset: str) -> float | None:
     if constant and rivals and min(entry.mean for entry in rivals) >= (1 - TRIVIAL_MARGIN) * constant.mean:
         return constant.mean
     return None
-
-
-def copies(comparison: Comparison, model: str, dataset: str) -> bool:
-    entry = comparison.column("copying", dataset).get(model)
-    return entry is not None and entry.mean > COPYING_LIMIT

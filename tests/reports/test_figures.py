@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.text import Text
+from scipy.spatial.distance import pdist
+from scipy.stats import gaussian_kde
+from sklearn.decomposition import PCA
+from sklearn.neighbors import KNeighborsClassifier
+
+from bench.reports import embed
+from bench.reports.comparison import comparisons
+from bench.reports.figures import canvas, samples, scores
+from bench.reports.figures.palette import BUILT_IN, CONTROLS, REAL_DATA, looks
+from bench.reports.figures.plan import plan_figures
+from bench.reports.figures.projection import project
+from bench.reports.results import checked
+
+REAL = np.random.default_rng(0).random((60, 24, 2), np.float32)
+
+# Machado, Oliveira and Fernandes (2009), on linear RGB.
+VISION = {
+    "normal": np.eye(3),
+    "protanopia": [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+    "deuteranopia": [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+    "tritanopia": [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+}
+
+
+def unreadable():
+    raise AssertionError("The samples were loaded.")
+
+
+def test_pca_and_density_agree_with_scikit_learn_and_scipy(view):
+    shrunk = 0.25 + REAL / 2
+    found = project(view({"a": shrunk}, REAL), "a", None)
+    expected = PCA(2).fit(REAL.mean(2)).transform(shrunk.mean(2))
+    np.testing.assert_allclose(np.sort(np.abs(found.pca[1]), 0), np.sort(np.abs(expected), 0), atol=1e-4)
+    for density, windows in zip(found.density, (REAL, shrunk), strict=True):
+        np.testing.assert_allclose(density, gaussian_kde(windows.mean(2).ravel())(found.grid), atol=0.05)
+
+
+@pytest.mark.parametrize(("shift", "low", "high"), [(0, 0.4, 0.8), (1, 0.99, 1)])
+def test_tsne_separates_samples_only_when_they_differ(view, shift, low, high):
+    generated = np.random.default_rng(1).random(REAL.shape, np.float32) + shift
+    points = project(view({"a": generated}, REAL), "a", None).tsne.reshape(-1, 2)
+    sides = np.repeat([0, 1], len(REAL))
+    assert low <= KNeighborsClassifier(15).fit(points, sides).score(points, sides) <= high
+
+
+@pytest.mark.parametrize(
+    ("real", "generated"),
+    [(REAL * 0, REAL * 0), (REAL, REAL * 1e30), (REAL[:1], REAL), (REAL[:, :1, :1], REAL[:3, :1, :1])],
+    ids=["constant", "huge", "one window", "one step"],
+)
+def test_degenerate_windows_still_project(view, real, generated):
+    assert all(np.isfinite(part).all() for part in project(view({"a": generated}, real), "a", None))
+
+
+@pytest.mark.parametrize(("generated", "message"), [(REAL[:, :5], "shape"), (REAL * np.nan, "NaN")])
+def test_unplottable_samples_are_refused(view, generated, message):
+    with pytest.raises(ValueError, match=message):
+        embed(view({"a": generated}, REAL), "a", None)
+
+
+def test_projections_are_cached_by_key_and_recomputed_when_truncated(view, tmp_path):
+    first = view(["a"])
+    embed(first, "a", tmp_path)
+    closed = replace(first, real=unreadable)
+    cached = project(closed, "a", tmp_path)
+    with pytest.raises(AssertionError, match="were loaded"):
+        project(replace(closed, keys={"a": "other"}), "a", tmp_path)
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(path.read_bytes()[:500])
+    embed(first, "a", tmp_path)
+    np.testing.assert_allclose(project(closed, "a", tmp_path).pca, cached.pca)
+
+
+def test_every_figure_names_each_model_in_its_colour_within_the_canvas(grid, view):
+    models = ["flow", "_a $x^$ <b>", "模型" + " WWWW" * 30]
+    groups = comparisons(checked(grid(models, ["etth1", "y"], ["context_fid"])))
+    plans = plan_figures(groups, [view(models, features=("$\\no$",))], None)
+    assert len(plans) == 6
+    for plan in plans:
+        module, function = plan.painter.split(".")
+        with canvas.house_style():
+            figure, _ = getattr({"samples": samples, "scores": scores}[module], function)(*plan.arguments())
+            figure.draw_without_rendering()
+            extent = figure.get_tightbbox()
+        assert {"flow◊", models[1]} <= {text.get_text() for text in figure.findobj(Text)}
+        assert {look.colour for look in looks(models).values()} <= {
+            line.get_color() for ax in figure.axes for line in ax.lines
+        }
+        assert (extent.min >= 0).all(), plan.name
+        assert (extent.max <= figure.get_size_inches()).all(), plan.name
+
+
+def test_built_in_models_keep_their_look_and_others_get_their_own():
+    found = looks(["mine", *list(BUILT_IN)[:8], "yours", "real"])
+    assert found["flow"] == looks(["flow"])["flow"]
+    assert len({look.colour for look in found.values()}) == 11
+    assert len(set(looks([*BUILT_IN, *"abcdefghijklmnop"]).values())) == 28
+
+
+@pytest.mark.parametrize("vision", VISION)
+def test_colours_stay_apart_for_colour_blind_readers(vision):
+    rgb = np.array(
+        [to_rgb(c) for c in [REAL_DATA, *(look.colour for look in (BUILT_IN | CONTROLS).values())]]
+    )
+    linear = np.where(rgb < 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    to_xyz = np.array([[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0177, 0.1095, 0.8728]])
+    xyz = (linear @ np.transpose(VISION[vision])).clip(0, 1) @ to_xyz.T
+    x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116).T
+    assert pdist(np.stack([116 * y, 500 * (x - y), 200 * (y - z)], axis=1)).min() > 10  # CIELAB units

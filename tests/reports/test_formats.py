@@ -1,0 +1,137 @@
+import csv
+import io
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+from bench.reports import escape, read_results, terminal_tables, write_report
+
+NAMES = [
+    "=SUM(A1)",
+    "a_b & c_d",
+    "<b>x</b>",
+    "p|q",
+    "$5^2$",
+    "[bold]z[/]",
+    "β-VAE é",
+    "模型",
+    "*\\%#{}~",
+    "'NA",
+]
+METRICS = ("discriminative", "predictive", "context_fid", "correlation", "coverage")
+
+
+@pytest.fixture(scope="module")
+def awkward(grid):
+    """Twelve models and the controls on eight datasets, with names that mean something in some format."""
+    models = [*NAMES, "flow", "../../up", "real", "copy", "gaussian"]
+    return grid(
+        models, NAMES[:8], METRICS, profile="standard (2 min)", hardware="CPU_1 & 100%", note="-Set a_b."
+    )
+
+
+@pytest.fixture(scope="module")
+def report(awkward, tmp_path_factory):
+    return write_report(awkward, tmp_path_factory.mktemp("report"), figures=False).parent
+
+
+def scores(report, suffix):
+    (path,) = report.glob(f"tables/scores_*.{suffix}")
+    return path.read_text(encoding="utf-8")
+
+
+def printed(results, **console):
+    buffer = io.StringIO()
+    Console(file=buffer, **console).print(*terminal_tables(results))
+    return buffer.getvalue()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
+def test_latex_compiles_and_fits_the_page(report, grid, tmp_path):
+    write_report(grid(["a", "b"], ["x"], METRICS), tmp_path, figures=False, style="paper")
+    write_report(grid(["a", "b"], "abcdefghijklm"), tmp_path / "wide", figures=False)
+    paths = [*report.glob("tables/*.tex"), *tmp_path.glob("**/tables/*.tex")]
+    body = "\\clearpage\n".join(path.read_text(encoding="utf-8") for path in paths)
+    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\listoftables"
+    (tmp_path / "paper.tex").write_text(f"{start}\n{body}\\end{{document}}", encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "paper.tex"]
+    done = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120
+    )
+    assert done.returncode == 0, done.stdout
+    assert not re.search("Overfull|Float too large", done.stdout), done.stdout
+    # Four tables, three for one dataset, and three of which two are split for thirteen.
+    assert (tmp_path / "paper.aux").read_text().count(r"\newlabel{tab:") == 4 + 3 + 5
+
+
+def test_latex_keeps_names_as_text_and_marks_the_best(report):
+    text = scores(report, "tex")
+    assert r"a\_b \& c\_d" in text
+    assert r"\ensuremath{\beta}-VAE \'{e}" in text
+    assert re.search(r"=SUM\(A1\) & \\textbf\{0\.04\d\{\\scriptsize\$\\pm\$\.00\d\}\}", text)
+
+
+def test_markdown_parses_to_the_same_names(report):
+    tokens = MarkdownIt().enable("table").parse(scores(report, "md"))
+    firsts = [tokens[i + 2] for i, token in enumerate(tokens) if token.type == "tr_open"]
+    assert ["".join(part.content for part in cell.children) for cell in firsts[2:12]] == NAMES
+    assert {part.type for cell in firsts[2:12] for part in cell.children} == {"text"}
+
+
+def test_csv_holds_unrounded_numbers_and_no_formula(report, awkward):
+    table = pd.read_csv(io.StringIO(scores(report, "csv")))
+    trials = awkward.query("model == '=SUM(A1)' and dataset == 'p|q' and metric == 'discriminative'")["value"]
+    first = table.iloc[0]
+    assert (first["Model"], first["p|q"], first["p|q remark"]) == (
+        "'=SUM(A1)",
+        pytest.approx(trials.mean()),
+        "best †",
+    )
+    assert "standard (2 min)" in first["Caption"]
+    for path in report.glob("**/*.csv"):
+        fields = (field for row in csv.reader(io.StringIO(path.read_text(encoding="utf-8"))) for field in row)
+        assert not [field for field in fields if field.startswith(("=", "+", "-", "@"))]
+
+
+def test_results_csv_reads_back_exactly(report, awkward):
+    pd.testing.assert_frame_equal(
+        read_results(report / "results.csv")[awkward.columns], awkward, check_dtype=False
+    )
+
+
+def test_results_csv_keeps_gaps_but_not_logs(rows, tmp_path):
+    results = pd.DataFrame(rows("007", "failed", note="Killed.", log="Traceback") + rows("NA", [np.nan]))
+    write_report(results.assign(trial=[np.nan, 0]), tmp_path, figures=False)
+    assert "Traceback" not in (tmp_path / "results.csv").read_text()
+    back = read_results(tmp_path / "results.csv")
+    assert back[["model", "status"]].to_numpy().tolist() == [["007", "failed"], ["NA", "ok"]]
+    assert back["value"].isna().all()
+
+
+def test_the_terminal_fits_eighty_columns_without_cutting_anything(awkward):
+    text = printed(awkward[awkward["metric"] == "predictive"], width=80)
+    assert all(name in text for name in NAMES)
+    assert len(re.findall(r"0\.\d{3}±\.\d{3}", text)) == 15 * 8
+    assert len(re.findall(r"±\.\d{3}\*", text)) == 8
+
+
+def test_the_terminal_bolds_the_best_and_passes_no_escape_codes(rows):
+    results = pd.DataFrame(rows("a\x1b[2J", [0.1]) + rows("b", [0.2]))
+    text = printed(results, width=80, force_terminal=True, color_system="standard")
+    assert "\x1b[1m0.100" in text
+    assert "\x1b[2J" not in text
+
+
+@given(st.text(), st.text())
+def test_slugs_are_safe_and_distinct(one, other):
+    assert re.fullmatch("[a-z0-9-]{0,50}", escape.slug(one))
+    assert (escape.slug(one) == escape.slug(other)) == (one == other)
+    assert (escape.slug(one) == escape.slug(one.upper())) == (one == one.upper())
