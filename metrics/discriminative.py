@@ -38,7 +38,7 @@ class Discriminative(GruScore):
 
 
 class _Split:
-    """Equally many real windows and samples, each divided 80/20 at random. Batches hold the real ones first."""
+    """Equally many real windows and samples, each divided 80/20 at random. Real ones lead a batch."""
 
     def __init__(self, real: np.ndarray, trial: Trial) -> None:
         count = len(trial.samples)

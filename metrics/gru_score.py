@@ -17,7 +17,7 @@ from .inputs import scored_samples
 from .seeding import generator
 
 BATCH = 128
-_STATE_VALUES_IN_CACHE = 20_000
+_STATE_VALUES_IN_CACHE = 30_000
 """State values per step on a CPU: fewer leave each call's overhead unpaid, more spill from the cache."""
 _MAX_STORED_VALUES = 64_000_000
 

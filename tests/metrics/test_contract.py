@@ -1,0 +1,82 @@
+"""What holds for every registered metric."""
+
+import numpy as np
+import pytest
+import torch
+
+from bench.metrics.base import Context, Reference
+from bench.metrics.registry import METRICS, create, metric_class
+
+TRIALS = [0, 3]
+
+
+@pytest.fixture(scope="module", params=METRICS)
+def metric(request):
+    shortened = {"steps": 4} if "steps" in metric_class(request.param).model_fields else {}
+    return create(request.param, quick=True, **shortened)
+
+
+def read_only(windows):
+    windows.setflags(write=False)
+    return windows
+
+
+@pytest.fixture(scope="module")
+def reference(waves):
+    return Reference.of(read_only(waves(400)))
+
+
+@pytest.fixture(scope="module")
+def sets(waves):
+    """The second set is smaller than the real one, and a reversed view."""
+    return [read_only(waves(400, seed=1)), read_only(waves(150, seed=2) ** 2)[::-1]]
+
+
+@pytest.fixture(scope="module")
+def values(metric, reference, sets):
+    return metric.score(reference, sets, TRIALS, Context())
+
+
+def test_gives_a_finite_float64_per_set_and_trial(values):
+    assert values.shape == (2, len(TRIALS))
+    assert values.dtype == np.float64
+    assert np.isfinite(values).all()
+
+
+def test_a_value_does_not_depend_on_the_rest_of_the_call(metric, reference, sets, values):
+    assert metric.score(reference, sets[1:], TRIALS[1:], Context()) == pytest.approx(values[1, 1], abs=1e-6)
+
+
+def test_the_cache_changes_no_value(metric, reference, sets, values, tmp_path):
+    for _ in ("cold", "warm"):
+        found = metric.score(reference, sets, TRIALS[:1], Context(cache=tmp_path))
+        assert found == pytest.approx(values[:, :1], abs=1e-6)
+
+
+def test_global_random_state_is_left_alone(metric, reference, sets):
+    torch_state, numpy_state = torch.get_rng_state(), np.random.get_state()
+    metric.score(reference, sets[1:], [0], Context(seed=1))
+    assert torch.equal(torch.get_rng_state(), torch_state)
+    np.testing.assert_equal(np.random.get_state(), numpy_state)
+
+
+def test_scores_against_held_out_windows(metric, waves):
+    reference = Reference(waves(400), waves(200, seed=3), np.arange(400), np.arange(500, 700))
+    assert np.isfinite(metric.score(reference, [waves(200, seed=1)], [0], Context())).all()
+
+
+def test_one_feature_gives_a_number_or_nan(metric, waves):
+    real, samples = waves(400, features=1), waves(400, features=1, seed=1)
+    assert not np.isinf(metric.score(Reference.of(real), [samples], [0], Context())).any()
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_unknown_settings_are_refused(name):
+    with pytest.raises(ValueError, match="stepz"):
+        create(name, stepz=1)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_agrees_with_the_cpu(metric, reference, sets, values):
+    found = metric.score(reference, sets, TRIALS, Context(device="cuda"))
+    assert found == pytest.approx(values, rel=0.05, abs=0.02)
