@@ -59,6 +59,8 @@ class Generator(ABC, Generic[ConfigT]):
     config_class: ClassVar[type[Config]] = Config
     version: ClassVar[int] = 1
     """Raised whenever the same config gives other samples, so that stored ones are made again."""
+    storable: ClassVar[bool] = True
+    """Whether `state` and `restore` work. Any other generator is fitted again when it is needed."""
 
     config: ConfigT
     shape: Shape
@@ -98,6 +100,8 @@ class Generator(ABC, Generic[ConfigT]):
         return self.config_class(**settings)  # type: ignore[return-value]
 
     def fit(self, windows: Windows) -> Self:
+        if hasattr(windows, "detach"):
+            windows = as_array(windows)
         if len(windows.shape) != 3 or 0 in windows.shape:
             raise ValueError(f"fit takes windows of shape (count, length, features), not {windows.shape}.")
         if isinstance(windows, np.ndarray):
@@ -116,7 +120,14 @@ class Generator(ABC, Generic[ConfigT]):
             raise ValueError(f"The number of samples must be at least 1, not {n}.")
         self._calls += 1
         seed = int(np.random.SeedSequence([self.seed, self._calls]).generate_state(1)[0])
-        return np.ascontiguousarray(self._sample(n, seed), dtype=np.float32)
+        samples = self._sample(n, seed)
+        expected = (n, self.shape.length, self.shape.features)
+        if samples.shape != expected:
+            raise ValueError(f"sample({n}) returned shape {samples.shape}, not {expected}.")
+        samples = np.ascontiguousarray(samples, dtype=np.float32)
+        if fault := non_finite(samples):
+            raise ValueError(f"sample({n}) returned {fault}.")
+        return samples
 
     def restore(self, shape: Shape, config: dict[str, Any], state: dict[str, np.ndarray]) -> None:
         """Become the fitted generator that had this shape, config and `state()`."""
@@ -126,15 +137,15 @@ class Generator(ABC, Generic[ConfigT]):
         self._restore(state)
 
     @property
-    @abstractmethod
-    def parameter_count(self) -> int: ...
+    def parameter_count(self) -> int | None:
+        return None
 
-    @abstractmethod
     def state(self) -> dict[str, np.ndarray]:
         """Everything that `fit` learned."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def _restore(self, state: dict[str, np.ndarray]) -> None: ...
+    def _restore(self, state: dict[str, np.ndarray]) -> None:
+        raise NotImplementedError
 
     @abstractmethod
     def _fit(self, windows: Windows) -> None: ...
@@ -143,10 +154,32 @@ class Generator(ABC, Generic[ConfigT]):
     def _sample(self, n: int, seed: int) -> np.ndarray: ...
 
 
+def as_array(values: Any) -> np.ndarray:
+    """An array from an array, a list, or a tensor on any device."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        # NumPy has no bfloat16.
+        values = values.float() if values.element_size() < 4 else values
+    return np.asarray(values)
+
+
+def non_finite(windows: np.ndarray) -> str | None:
+    """What and where the first NaN or infinite value of (windows, length, features) is, if there is one."""
+    faulty = ~np.isfinite(windows)
+    if not faulty.any():
+        return None
+    window, step, feature = np.unravel_index(faulty.argmax(), windows.shape)
+    kind = "NaN" if np.isnan(windows[window, step, feature]) else "an infinite value"
+    return (
+        f"{kind} at window {window}, step {step}, feature {feature} (counting from 0); "
+        f"{faulty.sum():,} of {windows.size:,} values are not finite"
+    )
+
+
 def _checked(windows: np.ndarray) -> np.ndarray:
+    if fault := non_finite(windows):
+        raise ValueError(f"The windows hold {fault}.")
     low, high = windows.min(), windows.max()
-    if not np.isfinite([low, high]).all():
-        raise ValueError("The windows hold NaN or infinite values.")
     # Several generators end in a sigmoid or clip, and would silently fail on another scale.
     if low < -0.01 or high > 1.01:
         raise ValueError(

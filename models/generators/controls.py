@@ -8,7 +8,7 @@ from ..base import Config, Generator, Windows, spread_subset
 class Redraw(Generator[Config]):
     """Draws the windows it was given, with replacement."""
 
-    parameter_count = 0
+    storable = False
     windows: Windows
 
     def _fit(self, windows: Windows) -> None:
@@ -16,12 +16,6 @@ class Redraw(Generator[Config]):
 
     def _sample(self, n: int, seed: int) -> np.ndarray:
         return self.windows[np.random.default_rng(seed).integers(len(self.windows), size=n)]
-
-    def state(self) -> dict[str, np.ndarray]:
-        raise NotImplementedError("This control has no state but the data itself: fit it again.")
-
-    def _restore(self, state: dict[str, np.ndarray]) -> None:
-        self.state()
 
 
 class Gaussian(Generator[Config]):

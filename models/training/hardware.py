@@ -25,7 +25,8 @@ def fastest_precision(device: str) -> Literal["float32", "bfloat16"]:
     if device == "cpu":
         native = torch.cpu._is_avx512_bf16_supported()
     else:
-        native = torch.cuda.get_device_capability(device) >= (8, 0)
+        # A cluster's login node plans for GPUs that it cannot see.
+        native = not torch.cuda.is_available() or torch.cuda.get_device_capability(device) >= (8, 0)
     return "bfloat16" if native else "float32"
 
 

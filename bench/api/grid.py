@@ -1,0 +1,97 @@
+"""Run a grid of models and datasets, and report on a store."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import pandas as pd
+
+from ..errors import InputError, match_name
+from ..executors.slurm import Slurm
+from ..metrics.registry import METRICS
+from ..planning.estimate import plan_frame
+from ..planning.job import Job
+from ..planning.plan import Request, Settings, plan
+from ..planning.selection import names_in, select_models
+from ..results import Style, refresh_report, tidy
+from ..running import Runner
+from ..store import Store
+from .data import prepare
+
+
+def run(
+    models: Any = "all",
+    datasets: Any = "goog",
+    *,
+    profile: str = "standard",
+    protocol: str = "paper",
+    length: int | None = None,
+    seed: int = 0,
+    seeds: int = 1,
+    metrics: str | Sequence[str] | None = None,
+    minutes: float | None = None,
+    settings: Settings | None = None,
+    scale: str | None = None,
+    out: str | Path = "results",
+    style: str = "ties",
+    figures: bool = True,
+    jobs: int | None = None,
+    threads: int = 1,
+    device: str = "auto",
+    slurm: Slurm | None = None,
+    dry_run: bool = False,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Train, sample and score whatever `out` lacks, write its report, and return a row per trial.
+
+    `models` are names, "FILE.py:Class", "NAME=FILE.npy" or classes; `datasets` is anything that
+    `bench.dataset` takes, or a list of such. `settings` is {model or metric: {key: value}}. A failed cell
+    raises nothing: its rows have the status "failed". With `dry_run`, the plan is returned instead.
+    """
+    runner = Runner(device, jobs, slurm, quiet, threads)
+    table_style = style_named(style)
+    request = Request(
+        Store.at(out),
+        select_models(models),
+        prepare(datasets, length, protocol),
+        metric_names(metrics),
+        profile=profile,
+        seeds=range(seed, seed + seeds),
+        minutes=minutes,
+        settings=settings or {},
+        scale=scale,
+        device=runner.slots[0].device,
+    )
+    planned = plan(request)
+    if dry_run:
+        runner.announce(planned)
+        return plan_frame(planned)
+    return carry_out(runner, planned, table_style, figures=figures)
+
+
+def report(out: str | Path = "results", *, style: str = "ties") -> Path:
+    """Draw the report again from the store alone. Returns the page."""
+    store = Store.at(out)
+    page = refresh_report(store, style_named(style)) if store.listings() else None
+    if page is None:
+        raise InputError(f"There are no results in {out}. Make some with `run`, or name another --out.")
+    return page
+
+
+def carry_out(
+    runner: Runner, planned: list[Job], style: Style | None, *, figures: bool = True
+) -> pd.DataFrame:
+    failures = runner.execute(planned, style, figures=figures)
+    causes = {job.cell.key: cause for job, cause in failures.items()}
+    return tidy(planned[0].store, [job.listing for job in planned], causes)
+
+
+def metric_names(metrics: str | Sequence[str] | None) -> list[str]:
+    names = ["all"] if metrics is None else names_in(metrics)
+    if not names:
+        raise InputError("No metric is named.")
+    return [metric for name in names for metric in (METRICS if name.lower() == "all" else [name])]
+
+
+def style_named(style: str) -> Style:
+    return cast(Style, match_name(style, get_args(Style), "style"))

@@ -1,0 +1,32 @@
+"""The command line. Commands import what they need as they run, so that `--help` and `list` are instant."""
+
+import sys
+
+import typer
+
+from . import inspecting, running, scoring
+
+FAILED, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="Train, score and compare time series generators.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(running.run)
+app.command()(scoring.score)
+app.command()(running.sample)
+app.command()(inspecting.data)
+app.command()(running.report)
+app.command()(scoring.stress)
+app.command("list")(inspecting.list_names)
+
+
+def main() -> None:
+    try:
+        app(prog_name="python -m bench")
+    except (ValueError, OSError, RuntimeError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT if isinstance(error, ValueError | FileNotFoundError) else FAILED)

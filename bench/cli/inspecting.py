@@ -1,0 +1,78 @@
+"""The commands that only look: data and list."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Context
+
+from . import options as o
+from .output import print_rows
+
+
+def data(
+    context: Context,
+    source: Annotated[str, Argument(metavar="NAME_OR_FILE")],
+    length: o.Length = None,
+    as_json: o.Json = False,
+    time: o.Time = "",
+    id: o.Id = None,
+    columns: o.Columns = "",
+    drop: o.Drop = "",
+    missing: o.Missing = "",
+    decimal: o.Decimal = None,
+) -> None:
+    """Show how a dataset or file is read: time column, features, series, what was dropped, and windows."""
+    from ..api.data import length_for
+
+    loaded = o.read_dataset(source, context.params)
+    facts = loaded.describe(length_for(loaded, length))
+    if as_json:
+        print(json.dumps(facts, indent=1))
+        return
+    overview = {
+        "Rows": f"{facts['rows']:,}",
+        "Time": ", ".join(facts["time"]) or "none: rows are taken in order",
+        "Series": f"{facts['series']:,}" + (f", by {facts['id']}" if facts["id"] else ""),
+        "Missing values": f"{facts['missing']:,}",
+        f"Windows of {facts['length']}": f"{facts['windows']:,}",
+    }
+    print_rows(["", ""], overview.items())
+    print()
+    print_rows(
+        ["Feature", "First", "Mean", "Missing"],
+        (
+            (name, _number(first), _number(mean), facts["missing_by_column"].get(name, 0))
+            for name, first, mean in zip(facts["features"], facts["first"], facts["mean"], strict=True)
+        ),
+    )
+    if facts["notes"]:
+        print("", *facts["notes"], sep="\n")
+
+
+def _number(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.6g}"
+
+
+def list_names() -> None:
+    """List the models, datasets and metrics."""
+    from ..datasets.catalogue import CATALOGUE
+    from ..metrics.registry import METRICS
+    from ..models.registry import ABLATIONS, CONTROLS, MODELS
+    from ..planning.plugins import installed_models
+
+    tables = {
+        "Models": MODELS,
+        "Ablations": ABLATIONS,
+        "Controls": CONTROLS,
+        "Datasets": CATALOGUE,
+        "Metrics": METRICS,
+    }
+    sections = {
+        title: {name: entry.summary for name, entry in table.items()}  # type: ignore[attr-defined]
+        for title, table in tables.items()
+    }
+    sections["Installed models"] = {name: point.value for name, point in installed_models().items()}
+    for title, summaries in sections.items():
+        if summaries:
+            print_rows([title, ""], summaries.items())
+            print()

@@ -1,0 +1,35 @@
+"""What the commands print to standard output."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def print_rows(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """A plain table, in which nothing is read as markup."""
+    table = Table(*header, box=None, show_header=any(header), pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*(Text(str(entry)) for entry in row))
+    Console().print(table)
+
+
+def print_results(results: "pd.DataFrame", style: str) -> None:
+    from ..api.grid import style_named
+    from ..reports import terminal_tables
+
+    for table in terminal_tables(results, style_named(style)):
+        Console().print(table)
+
+
+def exit_if_unfinished(results: "pd.DataFrame") -> None:
+    if (results.status != "ok").any():
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Where jobs run: in local worker processes, or on a Slurm cluster."""

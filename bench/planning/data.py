@@ -1,0 +1,81 @@
+"""A dataset as the cells see it: windows to train on, and windows to score against."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..datasets import Dataset, Scaler
+from ..metrics.base import Reference
+from ..models.base import MAX_VALUES_AT_ONCE, Shape, Windows
+
+MAX_SCORED_WINDOWS = 60_000
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    name: str
+    label: str
+    features: tuple[str, ...]
+    protocol: str
+    fingerprint: str
+    scaler: Scaler
+    train: Windows
+    test: Windows
+    train_positions: np.ndarray
+    test_positions: np.ndarray
+    reading_notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, dataset: Dataset, length: int, protocol: str) -> "Data":
+        split = dataset.split(length, protocol)
+        return cls(
+            dataset.name,
+            dataset.label,
+            tuple(split.features),
+            protocol,
+            split.fingerprint,
+            split.scaler,
+            split.train,
+            split.test,
+            split.train.positions,
+            split.test.positions,
+            tuple(split.notes),
+        )
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(*self.train.shape)
+
+    @property
+    def _scoring_limit(self) -> int:
+        return min(MAX_SCORED_WINDOWS, MAX_VALUES_AT_ONCE // (self.shape.length * self.shape.features))
+
+    @property
+    def scored_count(self) -> int:
+        return min(len(self.test), self._scoring_limit)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if len(self.train) <= self._scoring_limit:
+            return self.reading_notes
+        subset = (
+            f"{self.label}: scores use a seeded subset of at most {self._scoring_limit:,} real windows; "
+            f"training draws on all {len(self.train):,}."
+        )
+        return (*self.reading_notes, subset)
+
+    def reference(self) -> Reference:
+        train, train_positions = _subset(self.train, self.train_positions, self._scoring_limit)
+        if self.test is self.train:
+            return Reference(train, train, train_positions, train_positions)
+        test, test_positions = _subset(self.test, self.test_positions, self._scoring_limit)
+        return Reference(train, test, train_positions, test_positions)
+
+    def preview(self, count: int = 3000) -> np.ndarray:
+        """A seeded draw of the windows scored against, in random order."""
+        return self.test[np.random.default_rng(0).permutation(len(self.test))[:count]]
+
+
+def _subset(windows: Windows, positions: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    chosen = np.sort(np.random.default_rng(0).permutation(len(windows))[:limit])
+    return windows[chosen], positions[chosen]

@@ -1,0 +1,42 @@
+"""A cell with what it takes to compute it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..store import Cell, CellFolder, Listing, Scoring, Store
+from ..store.folders import SAMPLES
+from .data import Data
+from .selection import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    store: Store
+    cell: Cell
+    listing: Listing
+    data: Data
+    maker: Model | np.ndarray
+    """The model to train, or samples made elsewhere."""
+    profile: str
+    scorings: tuple[Scoring, ...]
+
+    @property
+    def folder(self) -> CellFolder:
+        return self.store.cell(self.cell.key)
+
+    @property
+    def title(self) -> str:
+        return f"{self.listing.model} on {self.listing.dataset}, seed {self.cell.seed}"
+
+    @property
+    def runs_users_code(self) -> bool:
+        return isinstance(self.maker, Model) and self.maker.plugin is not None
+
+    def unfinished(self) -> list[str]:
+        """The stages that are not in the store, in the order they run."""
+        keys = [scoring.key for scoring in self.scorings]
+        if not self.folder.has_samples():
+            return [SAMPLES, *keys]
+        stored = self.folder.scores(keys)
+        return [key for key in keys if key not in stored]

@@ -1,0 +1,131 @@
+"""The one function that takes a cell through fit, sample and score. Every executor calls it."""
+
+import contextlib
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from .datasets import cache_folder
+from .executors.resources import provenance
+from .metrics.base import Context
+from .metrics.registry import create
+from .models.base import Generator, Supervision
+from .models.saving import read_generator, write_generator
+from .planning.job import Job
+from .planning.selection import Model
+from .results import embed_samples
+from .store import CellFolder, Scoring
+from .store.files import checksum, replacing
+from .store.folders import SAMPLES
+
+PROJECTION = "projection"
+"""A stage that only prepares a figure. The report does it itself where it is missing."""
+
+
+def complete(job: Job, device: str, stages: Sequence[str] | None = None) -> dict[str, str]:
+    """Run those of the stages (by default all) that are not stored. Returns the cause of each that failed."""
+    scorings = {scoring.key: scoring for scoring in job.scorings}
+    failures = {}
+    for stage in [SAMPLES, *scorings] if stages is None else stages:
+        try:
+            if stage == SAMPLES:
+                _samples(job, device)
+            elif stage == PROJECTION:
+                embed_samples(job.store, job.listing)
+            else:
+                _score(job, scorings[stage], device)
+        except Exception as error:
+            with contextlib.suppress(OSError):
+                traceback.print_exc()
+            failures[stage] = f"{type(error).__name__}: {error}"
+            job.folder.record_failure(stage, failures[stage])
+            if stage == SAMPLES:
+                break
+    return failures
+
+
+def fitted(job: Job, model: Model, device: str) -> Generator[Any]:
+    """The stored generator, or a new fit, which is then stored. The caller holds the cell's lock."""
+    folder, kind = job.folder, model.load()
+    if model.plugin is not None and model.plugin.version() != job.cell.version:
+        raise RuntimeError(f"The code of {model.name} was edited after this run began. Run it again.")
+    if folder.read("fit") is not None:
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            return read_generator(folder.model_file, kind, device)
+    folder.write("cell", asdict(job.cell))
+    generator = kind(profile=job.profile, seed=job.cell.seed, device=device, **job.cell.config)  # type: ignore[arg-type]
+    generator.supervision = Supervision(folder.checkpoint, on_progress=_progress(folder, "fitting"))
+    windows = job.data.reference().test if model.name == "real" else job.data.train
+    started = time.perf_counter()
+    generator.fit(windows)
+    seconds = time.perf_counter() - started + generator.resumed_seconds
+    if generator.storable:
+        with replacing(folder.model_file) as file:
+            write_generator(generator, file)
+    folder.write("fit", {"seconds": seconds, "parameters": generator.parameter_count} | provenance(device))
+    folder.checkpoint.unlink(missing_ok=True)
+    return generator
+
+
+def _samples(job: Job, device: str) -> np.ndarray:
+    folder = job.folder
+    with folder.lock(SAMPLES):
+        if (samples := folder.samples()) is not None:
+            return samples
+        folder.clear_failure(SAMPLES)
+        # Whoever held the lock before is gone, and so is any use for the files it was writing.
+        for partial in folder.path.glob("*.partial"):
+            partial.unlink(missing_ok=True)
+        if isinstance(job.maker, np.ndarray):
+            folder.write("cell", asdict(job.cell))
+            folder.write_samples(job.maker, provenance(device))
+            return job.maker
+        generator = fitted(job, job.maker, device)
+        generator.supervision = Supervision(on_progress=_progress(folder, "sampling"))
+        started = time.perf_counter()
+        samples = generator.sample(job.data.scored_count)
+        record = {"seconds": time.perf_counter() - started, "statistics": generator.statistics}
+        folder.write_samples(samples, record | provenance(device))
+        return samples
+
+
+def _score(job: Job, scoring: Scoring, device: str) -> None:
+    folder = job.folder
+    samples = _samples(job, device)
+    with folder.lock(scoring.key):
+        if folder.scores([scoring.key]):
+            return
+        folder.clear_failure(scoring.key)
+        metric, reference = create(scoring.metric, **scoring.settings), job.data.reference()
+        context = Context(job.cell.seed, device, cache_folder() / "metrics")
+        started = time.perf_counter()
+        values = metric.score(reference, [samples], range(scoring.trials), context)[0]
+        record = asdict(scoring) | {
+            "values": [_number(value) for value in values],
+            "seconds": time.perf_counter() - started,
+            "samples": checksum(samples),
+        }
+        if job.cell.model == "real" and hasattr(metric, "trivial"):
+            record["trivial"] = _number(metric.trivial(reference))
+        folder.write(f"scores/{scoring.key}", record | provenance(device))
+
+
+def _number(value: float) -> float | None:
+    """JSON has no NaN, so a score that does not apply is null."""
+    return None if np.isnan(value) else float(value)
+
+
+def _progress(folder: CellFolder, activity: str) -> Callable[[float], None]:
+    last_written = 0.0
+
+    def write(fraction: float) -> None:
+        nonlocal last_written
+        if time.monotonic() - last_written >= 1:
+            last_written = time.monotonic()
+            folder.write("progress", {"activity": activity, "fraction": fraction}, durable=False)
+
+    return write
