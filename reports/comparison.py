@@ -125,9 +125,10 @@ def _comparison(cells: pd.DataFrame, columns: dict[tuple[str, str], dict[str, Es
     models = dict(sorted(_labels(cells, "model").items(), key=lambda item: roles[item[0]] == "control"))
     datasets = _labels(cells, "dataset")
     hardware = [name for name in cells.loc[cells["status"] != "missing", "hardware"].unique() if name]
+    failed = cells.loc[cells["status"] == "failed", ["model", "dataset", "seed", "note", "log"]]
     failures = [
-        Failure(f"{models[cell.model]} on {datasets[cell.dataset]}, seed {cell.seed}", cell.note, cell.log)
-        for cell in cells[cells["status"] == "failed"].itertuples()
+        Failure(f"{models[model]} on {datasets[dataset]}, seed {seed}", cause, log)
+        for model, dataset, seed, cause, log in failed.to_numpy(object)
     ]
     notes = _notes(cells[cells["status"] == "ok"], models, datasets)
     return Comparison(

@@ -24,7 +24,7 @@ def checked(results: pd.DataFrame) -> pd.DataFrame:
     rows = results.reset_index(drop=True).astype({"value": float})
     if blank := [name for name in [*ENTRY, "seed"] if rows[name].isna().any()]:
         raise ValueError(f"The results have empty values under {', '.join(blank)}; fill them in.")
-    defaults = {
+    defaults: dict[str, pd.Series | str] = {
         "model_label": rows["model"],
         "dataset_label": rows["dataset"],
         "role": "user",
