@@ -29,21 +29,20 @@ def arrange_table(table: Table, options: ReadOptions) -> Rows:
     dropped = {name: "not selected" for name in table.columns if name not in chosen and name not in roles}
     chosen = [name for name in chosen if name not in roles]
     dropped |= _unusable(table, chosen, axis, options)
-    if not options.columns:
-        counters = find_counters(table, [name for name in chosen if name not in dropped], series)
+    usable = [name for name in chosen if name not in dropped]
+    if usable and not options.columns:
+        counters = find_counters(table, usable, ids, series)
+        dropped |= dict.fromkeys(counters, "a row counter")
         if axis is None and counters and not options.time:
             axis = _counter_axis(table, counters[0], series)
-        dropped |= dict.fromkeys(counters, "a row counter")
     features = tuple(name for name in chosen if name not in dropped)
     if not features:
         reasons = "".join(f" {name}: {reason}." for name, reason in list(dropped.items())[:10])
         raise DataError(f"There is no numeric column to use as a feature.{reasons}")
-    if axis is not None:
-        dropped.pop(axis.names[0], None)
     # The empty columns that trailing separators make are not worth a word.
     dropped = {name: why for name, why in dropped.items() if why != "empty" or name not in table.unnamed}
     rows = _in_order(table, features, axis, series)
-    mark_missing(rows.values, features, options.missing)
+    mark_missing(rows.values, features, options)
     return replace(rows, id=",".join(ids) or None, dropped=dropped, notes=tuple(table.notes))
 
 
@@ -70,7 +69,7 @@ def arrange_array(array: np.ndarray, options: ReadOptions) -> Rows:
     else:
         values, series, ready = stitch(array)
         rows = Rows(values, features, series, ready=ready, dropped=dropped)
-    mark_missing(rows.values, features, options.missing)
+    mark_missing(rows.values, features, options)
     return rows
 
 
@@ -120,10 +119,11 @@ def _restates_time(table: Table, name: str) -> bool:
 
 
 def _counter_axis(table: Table, name: str, series: np.ndarray) -> Axis | None:
-    """A rising counter shows where rows were removed. Any other may be left from sorting, and is ignored."""
-    column = table.columns[name]
-    is_rising = (column.groupby(series).diff().dropna() > 0).all()
-    return Axis((name,), column.to_numpy()) if is_rising else None
+    """A rising counter shows where rows were removed or tables joined. It never reorders the rows."""
+    steps = table.columns[name].groupby(series).diff()
+    if (steps <= 0).mean() > 0.1:  # Left from before the table was sorted.
+        return None
+    return Axis((name,), steps.clip(lower=0).fillna(0).groupby(series).cumsum().to_numpy())
 
 
 def _in_order(table: Table, features: tuple[str, ...], axis: Axis | None, series: np.ndarray) -> Rows:

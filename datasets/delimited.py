@@ -172,13 +172,16 @@ class _Body:
         self._fields = [str(column) for column in range(len(names))]
         self._delimiter = delimiter
         self._mark = mark
-        self._markers = pa.array([*MISSING, *options.missing])
+        self._markers = pa.array([*MISSING, *options.missing_words()])
         self._pieces: list[list[Any]] = [[] for _ in names]
         self._is_text = [name == options.id for name in names]  # A long id would lose digits as a float.
         self._rows = 0
 
     def add(self, chunk: str) -> None:
+        has_quotes = '"' in chunk
         for column, cells in enumerate(self._split(chunk)):
+            if has_quotes:
+                self._check_quotes(cells)
             cells = pc.utf8_trim(cells, PADDING)
             numbers = None if self._is_text[column] else self._floats(cells)
             self._is_text[column] = numbers is None
@@ -196,6 +199,15 @@ class _Body:
                 columns.append(pd.Series(np.concatenate(pieces), copy=False))
             pieces.clear()
         return columns
+
+    def _check_quotes(self, cells: pa.ChunkedArray) -> None:
+        """A quote that never closes swallows the rows below it into one cell."""
+        if not pc.any(pc.match_substring(cells, "\n")).as_py():
+            return
+        separators = min(len(self._fields) - 1, 50)
+        whole_row = rf"\n(?:.*[{self._delimiter}]){{{separators}}}.*\n"
+        if (row := pc.index(pc.match_substring_regex(cells, whole_row), True).as_py()) >= 0:
+            raise DataError(f"A quote opens in data row {self._rows + row + 1:,} and is not closed. Mend it.")
 
     def _floats(self, cells: pa.ChunkedArray) -> np.ndarray | None:
         cells = pc.if_else(pc.is_in(cells, self._markers), None, cells)
@@ -232,7 +244,7 @@ class _Body:
     def _split_ragged(self, chunk: str) -> list[pa.ChunkedArray]:
         """Comments and spare separators pass. Any other odd row must be among the last of the file."""
         width = len(self._fields)
-        rows = []
+        rows: list[list[str]] = []
         for row in csv.reader(io.StringIO(chunk), delimiter=self._delimiter, skipinitialspace=True):
             is_even = len(row) >= width and not any(row[width:])
             if not is_even and (not any(map(str.strip, row)) or row[0].startswith("#")):

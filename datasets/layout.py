@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from .cells import PADDING, Kind, common_kind, kind_of, plain_name
+from .cells import MISSING, PADDING, Kind, common_kind, kind_of, plain_name
 from .options import DataError, check_size, counted
 
 _SAMPLE_ROWS = 40
@@ -91,7 +91,7 @@ def _is_data(row: Row, kinds: dict[int, Kind], below_names: bool) -> bool:
     has_fraction = any(_FRACTION.search(cell) for cell in row)
     if below_names:
         return right >= wrong or (has_fraction and len(row) == 1)
-    has_time_heading = any(kind == "time" != kind_of(row[column]) for column, kind in kinds.items())
+    has_time_heading = any(kind_of(row[column]) != "time" for column in kinds if kinds[column] == "time")
     return right > wrong and has_fraction and not has_time_heading
 
 
@@ -158,12 +158,14 @@ def _aligned(row: Row, line: int, body: list[Row]) -> Row:
 
 def _names(header: list[Row]) -> list[str]:
     """Names come from the row that tells most columns apart; the others settle what it leaves open."""
+    ends_in_index = len(header) > 1 and len(header[-1]) > 1 and header[-1][0] and not any(header[-1][1:])
 
     def merit(line: int) -> tuple[int, bool, int, int]:
         row = header[line]
         names_time = any(plain_name(cell) in ("date", "time", "timestamp", "datetime") for cell in row)
         units = sum(bool(_UNIT.search(cell)) for cell in row)
-        return len({cell for cell in row if cell}), names_time, -units, line
+        # Above a line that names the index, the first level names the quantities, as in Close over AAPL.
+        return len(set(row) - MISSING), names_time, -units, -line if ends_in_index else line
 
     best = max(range(len(header)), key=merit)
     names = list(header[best])
@@ -173,7 +175,7 @@ def _names(header: list[Row]) -> list[str]:
             if line != best and names[column] in repeated:
                 pair = (group, names[column]) if line < best else (names[column], group)
                 names[column] = " ".join(pair).strip()
-    if len(header) > 1 and header[-1][0] and not any(header[-1][1:]):
+    if ends_in_index:
         names[0] = header[-1][0]
     return [
         name or next(filter(None, column), "") for name, *column in zip(names, *header[::-1], strict=True)

@@ -1,5 +1,6 @@
 """What the user can say about a file, and how a file is refused."""
 
+import re
 from dataclasses import dataclass
 
 MAX_VALUES = 50_000_000
@@ -7,6 +8,7 @@ MAX_ROWS = 10_000_000
 MAX_COLUMNS = 2_000
 NONE = "none"
 PROTOCOLS = ("paper", "holdout")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 class DataError(ValueError):
@@ -38,6 +40,13 @@ class ReadOptions:
             object.__setattr__(self, "id", str(self.id))
         if self.decimal not in (None, "point", "comma"):
             raise DataError(f"--decimal takes point or comma, not {self.decimal!r}.")
+
+    def missing_numbers(self) -> list[float]:
+        """These apply to features only: 0 may mark a missing reading and still be a real hour."""
+        return [float(marker) for marker in self.missing if _NUMBER.fullmatch(marker)]
+
+    def missing_words(self) -> list[str]:
+        return [marker for marker in self.missing if not _NUMBER.fullmatch(marker)]
 
 
 def check_size(rows: int, columns: int) -> None:

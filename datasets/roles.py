@@ -8,7 +8,7 @@ import pandas as pd
 from .cells import plain_name
 from .options import NONE, DataError, ReadOptions
 from .table import Table, tidy_text
-from .times import Axis, compact_dates, is_clock, part_of, read_axis
+from .times import Axis, compact_dates, is_clock, is_year, part_of, read_axis
 
 STAMP_NAME = re.compile(r"date|date_?time|time_?stamp(_.*)?|epoch|unix_?time|ds|datum|fecha")
 TIME_NAME = re.compile(rf"{STAMP_NAME.pattern}|time|time_(s|ms|sec|idx|index|step|in_cycles)|year")
@@ -46,7 +46,9 @@ def _refines(table: Table, name: str, part: str, axis: Axis) -> bool:
     if is_clock(table, name):
         return part == "hour" and not (axis.values % 3600 > 0).any()
     limit = 2400 if part == "hour" and plain_name(name) != "hr" else 24 if part == "hour" else 59
-    return part_of(name) == part and table.is_integer(name) and table.columns[name].between(0, limit).all()
+    return (
+        part_of(name) == part and table.is_integer(name) and bool(table.columns[name].between(0, limit).all())
+    )
 
 
 def _date_columns(table: Table, free: list[str]) -> list[str]:
@@ -62,6 +64,10 @@ def _date_columns(table: Table, free: list[str]) -> list[str]:
         within = [n for n in free if plain_name(n) in ("quarter", "week", "doy", "day_of_year")]
         if within:
             return [parts["year"], within[0], *([parts["hour"]] if "hour" in parts else [])]
+    if len(free) > 3 and table.unnamed.issuperset(free[:3]) and is_year(table, free[0]):
+        month, day = (table.columns[name] for name in free[1:3])
+        if month.isin(range(1, 13)).all():
+            return free[: 3 if day.isin(range(1, 32)).all() else 2]
     for name in free:
         is_stamp = STAMP_NAME.fullmatch(plain_name(name))
         is_candidate = name == free[0] and table.is_numeric(name) and table.columns[name].min() > 1e7
@@ -131,7 +137,7 @@ def _label_columns(table: Table, taken: set[str]) -> list[tuple[str, np.ndarray]
 def _looks_like_id(table: Table, name: str, codes: np.ndarray, axis: Axis | None) -> bool:
     if axis is not None:
         steps = np.diff(axis.values)
-        return table.is_text(name) and _in_blocks(codes) and (steps < 0).any() and (steps > 0).any()
+        return table.is_text(name) and _in_blocks(codes) and bool(steps.min() < 0 < steps.max())
     if table.is_text(name):
         period = codes.max() + 1
         return _in_blocks(codes) or bool((codes[period:] == codes[:-period]).all())
@@ -179,20 +185,24 @@ def check_repeats(axis: Axis, series: np.ndarray) -> None:
         )
 
 
-def find_counters(table: Table, names: list[str], series: np.ndarray) -> list[str]:
+def find_counters(table: Table, names: list[str], ids: list[str], series: np.ndarray) -> list[str]:
     """Those of the numeric columns `names` that number the rows, or measure out time without saying so."""
-    counters = []
+    first = next(name for name in table.columns if name not in ids and not table.is_missing(name).all())
+    has_header = len(table.unnamed) < len(table.columns)
+    counters: list[str] = []
     for name in names:
         column = table.columns[name]
-        is_first = name == names[0]
-        if _COUNTER_NAME.fullmatch(plain_name(name)) or name.startswith("Unnamed: "):
-            is_counter = table.is_integer(name) and not _repeats(column, series)
-        elif is_first and name in table.unnamed:
+        if name == first and name in table.unnamed:
             steps = column.groupby(series).diff().dropna().to_numpy()
-            is_index = len(table.unnamed) < len(table.columns) and table.is_integer(name) and column.is_unique
-            is_counter = is_index or ((steps > 0).all() and _is_even(steps, share=0.9))
+            is_even = _is_even(steps, share=0.9) and np.median(steps) > 0
+            is_index = has_header and table.is_integer(name) and (column.is_unique or is_even)
+            is_counter = is_index or (is_even and (steps > 0).all())
+        elif _COUNTER_NAME.fullmatch(plain_name(name)):
+            is_counter = (table.is_integer(name) or column.is_monotonic_increasing) and not _repeats(
+                column, series
+            )
         else:
-            is_counter = is_first and column.iloc[0] in (0, 1) and _counts_rows(column, series)
+            is_counter = name == first and column.iloc[0] in (0, 1) and _counts_rows(column, series)
         if is_counter and column.notna().all() and len(names) > len(counters) + 1:
             counters.append(name)
     return counters

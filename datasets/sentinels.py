@@ -2,34 +2,30 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
-from .options import NONE, DataError, counted, listed
+from .options import NONE, DataError, ReadOptions, counted, listed
 
 _NINES = re.compile(r"-?99+(\.9+)?|-?3276[78]|65535|-?214748364[78]")
 _FILL_VALUE = 1e20
 _MANY_LEVELS = 10
 
 
-def mark_missing(values: np.ndarray, features: Sequence[str], missing: tuple[str, ...]) -> None:
-    """Set infinities and the numbers in `missing` to NaN, in place; refuse others that look like markers."""
-    markers = [np.inf, -np.inf]
-    for marker in missing:
-        with suppress(ValueError):
-            number = float(marker.replace(",", "."))
-            # A file of float32 holds -99.9 as the nearest float32.
-            markers += [number, float(np.float32(number))] if abs(number) < 1e38 else [number]
+def mark_missing(values: np.ndarray, features: Sequence[str], options: ReadOptions) -> None:
+    """Set infinities and the user's markers to NaN, in place; refuse other numbers that look like markers."""
+    numbers = options.missing_numbers()
+    # A file of float32 holds -99.9 as the nearest float32.
+    markers = [np.inf, -np.inf, *numbers, *(float(np.float32(x)) for x in numbers if abs(x) < 3e38)]
     suspects: dict[float, list[str]] = {}
     for name, column in zip(features, values.T, strict=True):
         column[np.isin(column, markers)] = np.nan
-        if NONE not in map(str.lower, missing):
+        if NONE not in map(str.lower, options.missing):
             for suspect in _suspects(column):
                 suspects.setdefault(suspect, []).append(name)
     if suspects:
         value, names = max(suspects.items(), key=lambda pair: len(pair[1]))
-        if_missing, if_real = (",".join([*missing, answer]) for answer in (_spelt(value), NONE))
+        if_missing, if_real = (",".join([*options.missing, answer]) for answer in (_spelt(value), NONE))
         raise DataError(
             f"{_spelt(value)} looks like a marker for a missing value: it stands far from the other values "
             f"in {counted(len(names), 'column')} ({listed(names, 3)}). If it is one, pass "
@@ -39,7 +35,7 @@ def mark_missing(values: np.ndarray, features: Sequence[str], missing: tuple[str
 
 def _spelt(value: float) -> str:
     short = f"{value:.7g}"
-    return short if "e" not in short and np.float32(short) == value else repr(value).removesuffix(".0")
+    return short if "e" not in short and float(np.float32(short)) == value else repr(value).removesuffix(".0")
 
 
 def _suspects(column: np.ndarray) -> list[float]:

@@ -13,7 +13,7 @@ from pandas.api import types
 
 from .cells import MISSING, PADDING, common_kind, kind_of
 from .numerals import MARKS, TEXT, decimal_mark, first_ambiguous, parse_numbers
-from .options import NONE, DataError, ReadOptions, check_size, counted
+from .options import DataError, ReadOptions, check_size, counted
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average|avg|min|max|count)\b", re.IGNORECASE)
 _FOOTER_ROWS = 10
@@ -132,7 +132,7 @@ class Table:
 
     def read_numbers(self, options: ReadOptions) -> None:
         """Turn each text column that holds only numbers and missing values into floats."""
-        markers = [marker for marker in options.missing if marker.lower() != NONE]
+        markers = options.missing_words()
         for name, column in self.columns.items():
             if name == options.id or not self.is_text(name):
                 continue
@@ -180,7 +180,7 @@ def tidy_text(cells: pd.Series) -> pd.Series:
     """`cells.tidy` for a whole column."""
     if cells.str.contains(r"[^ -~]").any():
         codes, distinct = cells.factorize()
-        cells = pd.Series(distinct.str.normalize("NFKC").take(codes), dtype=TEXT)
+        cells = pd.Series(pd.Index(distinct).str.normalize("NFKC").take(codes), dtype=TEXT)
     return cells.str.replace("−", "-", regex=False).str.strip(PADDING)
 
 

@@ -46,8 +46,8 @@ def is_clock(table: Table, name: str) -> bool:
 def read_axis(table: Table, names: tuple[str, ...]) -> Axis:
     """The time that the named columns give together, largest unit first."""
     parts = [part_of(name) for name in names]
-    if all(name in table.unnamed for name in names) and _is_year(table, names[0]):
-        parts = list(PARTS)[: len(names)]
+    if all(name in table.unnamed for name in names) and is_year(table, names[0]):
+        parts[:] = list(PARTS)[: len(names)]
     if "year" in parts and "month" in parts:
         dates = _from_parts(table, dict(zip(parts, names, strict=False)))
         finer = [(n, p) for n, p in zip(names, parts, strict=False) if p not in ("year", "month", "day")]
@@ -184,8 +184,8 @@ def _unevenness(days: np.ndarray) -> tuple[int, int, float]:
     return int(np.isnan(days).sum()), int(turns + (np.abs(steps) > 5 * usual).sum()), np.abs(steps).sum()
 
 
-def _is_year(table: Table, name: str) -> bool:
-    return table.is_integer(name) and table.columns[name].between(1000, 2200).all()
+def is_year(table: Table, name: str) -> bool:
+    return table.is_integer(name) and bool(table.columns[name].between(1000, 2200).all())
 
 
 def _from_parts(table: Table, names: dict[str | None, str]) -> np.ndarray:

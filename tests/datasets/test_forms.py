@@ -202,6 +202,7 @@ def test_single_column_of_decimal_commas_is_asked_about(read):
         ("a,b\n" + "1.5,2\n" * 9 + "1,5,2\n" + "1.5,2\n" * 9, "a.csv", "row 10"),
         ("a,b\n" + "1.5,2\n" * 9 + "<0.1,2\n1.5,2\n", "a.csv", '--missing "<0.1"'),
         ("a,b\n" + "1.5 kg,2\n" * 9 + "900 g,2\n", "a.csv", '"900 g"'),
+        ("a,b\n" + "1.5,x\n" * 9 + '1.5,"x\n' + "1.5,x\n" * 9, "a.csv", "quote opens in data row 10"),
         ("id,2024-01-01,2024-01-02,2024-01-03\n" + "x,1,2,3\n" * 30, "a.csv", "transpose"),
         (",".join(["1"] * 2001) + "\n" + ",".join(["1"] * 2001), "a.csv", "limit of 2,000"),
         (bytes(range(256)) * 20, "a.csv", "not text|no numeric"),

@@ -173,3 +173,21 @@ def test_columns_are_chosen_by_name_or_position(frame):
     assert from_data(np.eye(3)[None], options=ReadOptions(drop="1")).features == ("0", "2")
     with pytest.raises(DataError, match=r"--drop .*Did you mean temp"):
         from_data(table, options=ReadOptions(drop="tmep"))
+
+
+def test_numeric_marker_leaves_the_time_alone(read):
+    table = pd.DataFrame(written(HOURS[:48], date="%Y-%m-%d")).assign(hour=HOURS[:48].hour, x=range(48))
+    described = read(table.to_csv(index=False), missing="0").describe(2)
+    assert (described["rows"], described["missing_by_column"]) == (48, {"x": 1})
+
+
+def test_index_shows_where_tables_were_joined_or_rows_removed(frame, read):
+    part = frame.drop(columns="date")
+    dataset = read(pd.concat([part, part.drop(30)]).to_csv())
+    assert (dataset.features, dataset.describe(2)["breaks"]) == (("load", "temp"), 2)
+
+
+def test_date_in_columns_without_a_header(read):
+    table = pd.DataFrame(written(DAYS, y="%Y", m="%m", d="%d")).assign(x=1.5)
+    described = read(table.to_csv(index=False, header=False)).describe(2)
+    assert (described["features"], described["breaks"]) == (["3"], 1)
