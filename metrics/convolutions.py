@@ -8,7 +8,6 @@ from .neighbours import chunks, pick
 TAPS = 5
 DILATIONS = 3
 SMALLEST_SCALE = 1e-3
-"""Nothing is magnified by more than the inverse of this, or rounding errors would give samples away."""
 CACHED_RESPONSES = 2**17
 
 
@@ -49,12 +48,9 @@ class Bank:
         self.weights = weights.reshape(-1, kernels)
 
         responses = self._responses(examples).reshape(-1, kernels)
-        scale = responses.std(0) + 0.1
+        scale = responses.std(0) + SMALLEST_SCALE
         self.weights /= scale
-        # The offset keeps a bias away from a value that flat data takes exactly.
-        offset = rng.choice([-1, 1], kernels) * rng.uniform(0.01, 0.05, kernels)
-        drawn = responses[rng.integers(len(responses), size=kernels), np.arange(kernels)]
-        self.bias = (drawn / scale + offset).astype(np.float32)
+        self.bias = responses[rng.integers(len(responses), size=kernels), np.arange(kernels)] / scale
 
     def features(self, windows: np.ndarray) -> np.ndarray:
         """(windows, 3 * kernels): each response's share above its bias, its peak, and its mean size."""

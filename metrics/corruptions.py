@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from .base import Reference
-from .blocks import split_blocks
+from .blocks import hold_out, number_blocks, purge
 from .neighbours import pick, principal_axes
 from .seeding import generator
 
@@ -83,7 +83,8 @@ def study_sets(reference: Reference, seed: int) -> tuple[Reference, dict[tuple[s
     """
     windows, positions = reference.train, reference.train_positions
     length = windows.shape[1]
-    known, fresh = split_blocks(positions, length, 3 * length, 2, generator(seed, 0, "corruption halves"))
+    held = hold_out(number_blocks(positions, length, 3 * length), 2, generator(seed, 0, "corruption halves"))
+    known, fresh = purge(positions, length, held)
     if not (known.any() and fresh.any()):
         raise ValueError(
             f"{len(windows)} windows of {length} steps cannot be split into two halves that share no row; "

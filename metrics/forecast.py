@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt
 from sklearn.linear_model import Ridge
 
 from .base import Context, Metric, Reference
 from .neighbours import flat, pick
 from .seeding import generator
+from .sides import FEWEST_WINDOWS, affordable
 
 HORIZON = 4
 LAG_EDGES = (0, 1, 2, 3, 4, 6, 9, 13, 20, 40, 80, 160)
@@ -23,9 +24,9 @@ SMALLEST_ERROR = 1e-4
 
 
 class Forecast(Metric):
-    """1 is as good as real training data; lower is better. NaN for windows of one step or constant data."""
+    """1 is as good as real training data; lower is better. NaN for one step, constant or scarce data."""
 
-    windows: PositiveInt = 4000
+    windows: int = Field(4000, ge=FEWEST_WINDOWS)
     """Training and test windows per trial."""
     hidden: NonNegativeInt = 128
     """Random ReLU units beside the linear terms."""
@@ -41,19 +42,21 @@ class Forecast(Metric):
         return np.reshape(values, (len(sets), len(trials)))
 
     def _trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float:
+        limit = affordable(self.windows, samples)
         # As many real windows as samples, or a small set would lose by its size alone.
-        count = min(self.windows, len(samples), len(reference.train))
-        if samples.shape[1] < 2 or count < 2:
+        count = min(limit, len(samples), len(reference.train))
+        if samples.shape[1] < 2 or count < FEWEST_WINDOWS:
             return np.nan
         rng = generator(seed, trial, "forecast")
         real = reference.train[pick(len(reference.train), count, rng)]
-        varying = np.ptp(flat(real), axis=0).reshape(real.shape[1:]).any(0)
+        varying = np.ptp(real, axis=0).any(0)
         if not varying.any():
             return np.nan
         task = Task(real, self.hidden, rng)
-        test = task.examples(reference.test[pick(len(reference.test), self.windows, rng)])
+        test = task.examples(reference.test[pick(len(reference.test), limit, rng)])
         synthetic = samples[pick(len(samples), count, rng)]
         ratios = _errors(task.examples(synthetic), test) / _errors(task.examples(real), test)
+        # A geometric mean, so that one noisy feature does not drown the rest.
         return float(np.exp(np.log(ratios[varying]).mean()))
 
 
@@ -80,6 +83,8 @@ class Task:
 
 def _errors(train: tuple[np.ndarray, np.ndarray], test: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """Each feature's root mean squared error."""
-    model = Ridge(alpha=1.0).fit(train[0], flat(train[1]))
+    count, terms = train[0].shape
+    # The penalty is slight unless the terms come near to outnumbering the examples.
+    model = Ridge(alpha=1 + terms * (terms / count) ** 2).fit(train[0], flat(train[1]))
     predicted = model.predict(test[0]).reshape(test[1].shape)
     return np.sqrt(np.square(predicted - test[1]).mean((0, 1))) + SMALLEST_ERROR
