@@ -35,9 +35,14 @@ class Gru(nn.Module):
 
 def discriminative(real: Tensor, samples: Tensor, steps: int) -> float:
     network = Gru(real.shape[2], max(real.shape[2] // 2, 1))
+    real, samples = (side[torch.randperm(len(side))] for side in (real, samples))
+    return discriminative_on_split(real, samples, steps, network)
+
+
+def discriminative_on_split(real: Tensor, samples: Tensor, steps: int, network: Gru) -> float:
+    """Train on the first 80% of each side, and test on the rest."""
     optimiser = torch.optim.Adam(network.parameters())
     cut = len(real) * 4 // 5
-    real, samples = (side[torch.randperm(len(side))] for side in (real, samples))
     for _ in range(steps):
         batch = torch.cat([_batch(real[:cut]), _batch(samples[:cut])])
         of_real, of_samples = network(batch)[:, -1].chunk(2)

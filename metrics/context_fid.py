@@ -28,7 +28,7 @@ class ContextFid(Metric):
     Each trial has its own TS2Vec encoder, trained on the real windows and shared by all sample sets.
     """
 
-    quick: ClassVar[dict[str, Any]] = {"steps": 80, "windows": 500}
+    quick: ClassVar[dict[str, Any]] = {"steps": 80, "windows": 400}
 
     steps: PositiveInt | None = None
     """Updates of the encoder. None is TS2Vec's rule: 200 up to 100,000 values, 600 beyond."""

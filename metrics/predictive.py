@@ -19,7 +19,7 @@ class Predictive(GruScore):
     NaN for one feature, which leaves nothing to predict from.
     """
 
-    quick: ClassVar[dict[str, Any]] = {"steps": 120, "learning_rate": 0.02}
+    quick: ClassVar[dict[str, Any]] = {"steps": 60, "learning_rate": 0.04}
 
     steps: PositiveInt = 5000
 

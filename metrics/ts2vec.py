@@ -108,7 +108,7 @@ class _ThreeTaps(torch.autograd.Function):
         return y
 
     @staticmethod
-    def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
         x, centre, outer = ctx.saved_tensors
         shift = ctx.shift
         d_x = d_y @ centre.T

@@ -84,6 +84,18 @@ def test_predictive_equals_plain_training_from_the_same_weights(plain, waves):
     )
 
 
+def test_discriminative_equals_plain_training_from_the_same_weights_and_split(plain, waves):
+    real, samples = waves(150, features=4), waves(150, features=4, seed=1) * 0.7
+    rng = generator(0, 3, "Discriminative")
+    twin = plain_twin(plain, Grus(Shape(8, 4, 2, 1, 1), [rng]), 0)
+    shuffled = [torch.tensor(side[rng.permutation(150)]) for side in (real, samples)]
+    expected = plain.discriminative_on_split(*shuffled, 200, twin)
+    assert 0.05 < expected < 0.45
+    assert Discriminative(steps=200).score(Reference.of(real), [samples], [3], Context()) == pytest.approx(
+        expected, abs=1e-6
+    )
+
+
 def test_predictive_learns_only_from_samples_that_keep_the_relation(waves):
     reference, faithful = Reference.of(waves(300)), waves(300, seed=1)
     unrelated = np.concatenate([faithful[..., :-1], faithful[::-1, :, -1:]], axis=2)

@@ -19,6 +19,8 @@ AUTHORS = {
     ("etth1", "context_fid"): [(0.676, 0.059, 5), (0.384, 0.016, 5)],
     ("etth1", "correlation"): [(0.157, 0.010, 100), (0.021, 0.006, 100)],
 }
+# A discriminator sometimes learns nothing, so five of them say too little about the mean.
+TRIALS = {"discriminative": 20, "predictive": 5, "context_fid": 5, "correlation": 30}
 FILES = {"stock": "stock_data.csv", "etth1": "ETTh1.csv", "energy": "energydata_complete.csv"}
 
 
@@ -50,7 +52,7 @@ def scores(folder, dataset, metric, trials):
     [pytest.param(*case, marks=() if "correlation" in case else pytest.mark.parity) for case in AUTHORS],
 )
 def test_mean_agrees_within_the_noise_of_the_trials(real_data, dataset, name):
-    found = scores(real_data, dataset, create(name), trials=30 if name == "correlation" else 5)
+    found = scores(real_data, dataset, create(name), trials=TRIALS[name])
     print(dataset, name, found.mean(axis=1), "±", found.std(axis=1, ddof=1))
     for ours, (mean, deviation, trials) in zip(found, AUTHORS[dataset, name], strict=True):
         standard_error = np.sqrt(ours.var(ddof=1) / len(ours) + deviation**2 / trials)
