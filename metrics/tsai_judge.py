@@ -72,7 +72,7 @@ def classify(
 @cache
 def _modules() -> dict[str, str]:
     """The module of each public name in `tsai.models`, read from source so that only one is imported."""
-    modules = {}
+    modules: dict[str, str] = {}
     for path in sorted(Path(import_module("tsai.models").__path__[0]).glob("*.py")):
         for node in ast.parse(path.read_bytes()).body:
             if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__":
