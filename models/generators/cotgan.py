@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from ..base import Profile, Shape
+from ..layers.noise import hold_first_step
 from ..layers.recurrent import Recurrent, glorot
 from ..layers.sinkhorn import transport_cost
 from ..neural import NeuralConfig, NeuralGenerator
@@ -49,8 +50,8 @@ class Source(nn.Module):
         self.output = nn.Linear(config.hidden, features).apply(glorot)
 
     def forward(self, n: int) -> Tensor:
-        noise = 2 * torch.rand(n, self.length + 1, self.noise, device=self.output.weight.device) - 1
-        hidden = self.recurrent(torch.cat([noise[:, 1:], noise[:, :1].expand(-1, self.length, -1)], 2))
+        noise = 2 * torch.rand(n, self.length, 2 * self.noise, device=self.output.weight.device) - 1
+        hidden = self.recurrent(hold_first_step(noise, self.noise))
         return self.output(self.norm(hidden.flatten(0, 1)).relu()).unflatten(0, (n, self.length))
 
 

@@ -4,11 +4,12 @@ from itertools import chain
 from typing import Any, Literal, Self
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss, softplus
 
 from ..base import Profile, Shape
+from ..layers.noise import hold_first_step
 from ..layers.recurrent import Cell, Recurrent
 from ..neural import NeuralConfig, NeuralGenerator
 from ..training.batches import Batches
@@ -30,7 +31,11 @@ class TimeGANConfig(NeuralConfig):
     discriminator_hidden: PositiveInt = 24
     layers: PositiveInt = 3
     latent: PositiveInt = 24
-    noise: PositiveInt = 1
+    step_noise: PositiveInt = 1
+    window_noise: NonNegativeInt = 0
+    """Values drawn once for the whole window and repeated at every step."""
+    blur: NonNegativeFloat = 0.0
+    """Deviation of the noise added to all that the discriminator sees. It follows the rate's schedule."""
     centred: bool = False
     """Gaussian noise and tanh latents, in place of uniform noise and sigmoid latents."""
     supervised_weight: NonNegativeFloat = 100.0
@@ -82,7 +87,7 @@ class Network(nn.Module):
         latent, squash = config.latent, nn.Tanh() if config.centred else nn.Sigmoid()
         self.embedder = stack(features, latent, squash)
         self.recovery = stack(latent, features, nn.Sigmoid() if config.scaling == "unit" else nn.Identity())
-        self.generator = stack(config.noise, latent, squash)
+        self.generator = stack(config.step_noise + config.window_noise, latent, squash)
         self.supervisor = stack(latent, latent, squash, max(1, config.layers - 1))
         self.discriminator = Recurrent(config.cell, latent, config.discriminator_hidden, config.layers, 1)
 
@@ -93,7 +98,7 @@ class TimeGAN(NeuralGenerator[TimeGANConfig]):
     @classmethod
     def recipe(cls, profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any]:
         if profile == "paper":
-            return {"noise": shape.features}
+            return {"step_noise": shape.features}
         quick = profile == "quick"
         return {
             **level_budget(shape, *((380, 32) if quick else (14_000, 32)), feature_cost=0.015),
@@ -104,8 +109,10 @@ class TimeGAN(NeuralGenerator[TimeGANConfig]):
             "discriminator_hidden": 32 if quick else 64,
             "layers": 1,
             "latent": min(shape.features + 1, 32),
-            "noise": 16 if shape.features <= 16 else 32,
+            "step_noise": min(shape.features + 1, 16),
+            "window_noise": min(shape.features + 8, 32),
             "centred": True,
+            "blur": 0.2,
             "supervised_weight": 1.0,
             "moment_weight": 1.0,
             "raw_weight": 0.1,
@@ -115,11 +122,11 @@ class TimeGAN(NeuralGenerator[TimeGANConfig]):
             "optimizer": "muon",
             "learning_rate": 2e-2 if quick else 8e-3,
             "generator_rate": 6e-3 if quick else 3e-3,
-            "discriminator_rate": 2e-2 if quick else 8e-3,
+            "discriminator_rate": 1e-2 if quick else 4e-3,
             "embedder_rate": 2e-4,
             "joint_betas": (0.5, 0.99),
             "rate_schedule": "linear",
-            "average_span": 0.05,
+            "average_span": 0.1,
         }
 
     def build(self, length: int, features: int) -> nn.Module:
@@ -163,7 +170,16 @@ class TimeGAN(NeuralGenerator[TimeGANConfig]):
 
     def _noise(self, n: int) -> Tensor:
         draw = torch.randn if self.config.centred else torch.rand
-        return draw(n, self.shape.length, self.config.noise, device=self.device)
+        noise = draw(
+            n, self.shape.length, self.config.step_noise + self.config.window_noise, device=self.device
+        )
+        return hold_first_step(noise, self.config.window_noise)
+
+    def _logits(self, latents: list[Tensor], blur: float) -> tuple[Tensor, ...]:
+        joined = torch.cat(latents)
+        if blur:
+            joined = joined.add(torch.randn_like(joined), alpha=blur)
+        return self.network.discriminator(joined).chunk(len(latents))
 
     def _train_autoencoder(self, batches: Batches, step: int, rate: float) -> Tensor:
         real = batches.draw(self.config.batch_size)
@@ -179,24 +195,25 @@ class TimeGAN(NeuralGenerator[TimeGANConfig]):
         return loss
 
     def _train_jointly(self, batches: Batches, step: int, rate: float) -> Tensor:
+        blur = self.config.blur * rate
         for _ in range(self.config.generator_updates):
             real = batches.draw(self.config.batch_size)
-            generator_loss = self.generator_loss(real)
+            generator_loss = self.generator_loss(real, blur)
             self.descend("generator", generator_loss, rate)
             if step % self.config.embedder_every == 0:
                 self.descend("embedder", self.embedder_loss(real), rate)
-        discriminator_loss = self.discriminator_loss(batches.draw(self.config.batch_size))
+        discriminator_loss = self.discriminator_loss(batches.draw(self.config.batch_size), blur)
         if discriminator_loss > DISCRIMINATOR_FLOOR:
             self.descend("discriminator", discriminator_loss, rate)
         return generator_loss + discriminator_loss
 
-    def generator_loss(self, real: Tensor) -> Tensor:
+    def generator_loss(self, real: Tensor, blur: float) -> Tensor:
         config, network = self.config, self.network
         with torch.no_grad():
             latents = network.embedder(real)
         raw = network.generator(self._noise(len(real)))
         fake, forecasts = network.supervisor(torch.cat([raw, latents])).chunk(2)
-        fake_logits, raw_logits = network.discriminator(torch.cat([fake, raw])).chunk(2)
+        fake_logits, raw_logits = self._logits([fake, raw], blur)
         return (
             softplus(-fake_logits).mean()
             + config.raw_weight * softplus(-raw_logits).mean()
@@ -209,12 +226,12 @@ class TimeGAN(NeuralGenerator[TimeGANConfig]):
         reconstruction = _root(mse_loss(self.network.recovery(latents), real))
         return 10 * reconstruction + 0.1 * supervised_error(latents, self.network.supervisor(latents))
 
-    def discriminator_loss(self, real: Tensor) -> Tensor:
+    def discriminator_loss(self, real: Tensor, blur: float) -> Tensor:
         network = self.network
         with torch.no_grad():
             raw = network.generator(self._noise(len(real)))
-            latents = torch.cat([network.embedder(real), network.supervisor(raw), raw])
-        real_logits, fake_logits, raw_logits = network.discriminator(latents).chunk(3)
+            latents = [network.embedder(real), network.supervisor(raw), raw]
+        real_logits, fake_logits, raw_logits = self._logits(latents, blur)
         return (
             softplus(-real_logits).mean()
             + softplus(fake_logits).mean()
