@@ -28,7 +28,7 @@ class DiffusionConfig(NeuralConfig):
     diffusion_steps: PositiveInt = 1000
     target: TargetName = "velocity"
     sampler: SamplerName = "multistep"
-    sampling_steps: PositiveInt | None = 16
+    sampling_steps: PositiveInt | None = 12
     """Network calls per sample; None visits every diffusion step."""
     clip_denoised: bool = False
     """Clamp each estimate of the clean window to [-1, 1] while sampling."""

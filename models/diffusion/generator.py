@@ -26,11 +26,13 @@ class DiffusionGenerator(NeuralGenerator[DiffusionConfigT]):
     """
 
     config_class: ClassVar[type[Config]] = DiffusionConfig
-    steps_per_pass: ClassVar[int | None] = None
-    """Time steps per backward pass on a CPU, for networks whose activations outgrow its cache."""
 
     space: Space
     signal_shares: Tensor
+
+    def steps_per_pass(self) -> int | None:
+        """Time steps per backward pass and CPU thread, for networks whose activations outgrow the cache."""
+        return None
 
     def make_space(self) -> Space:
         return GaussianSpace(self.shape, self.config) if self.config.gaussian_start else Space(self.shape)
@@ -67,9 +69,9 @@ class DiffusionGenerator(NeuralGenerator[DiffusionConfigT]):
 
     def accumulate_gradients(self, batch: Tensor) -> Tensor:
         """Leave the gradient of the batch's loss in the parameters, and return that loss."""
-        size = len(batch)
-        if self.steps_per_pass is not None and self.device == "cpu":
-            size = max(1, self.steps_per_pass // self.shape.length)
+        size, limit = len(batch), self.steps_per_pass()
+        if limit is not None and self.device == "cpu":
+            size = max(1, limit * torch.get_num_threads() // self.shape.length)
         self.optimizers["main"].zero_grad()
         total = batch.new_zeros(())
         for part in batch.split(size):

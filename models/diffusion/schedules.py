@@ -11,6 +11,8 @@ from torch import Tensor
 
 FAINTEST_SIGNAL = 1e-5
 """Below this ᾱ a step is pure noise, so a few-step sampler spends nothing on it."""
+SPACING_POWER = 1.4
+"""Few steps lie closer together near the clean end, where fine detail is settled quickly."""
 
 
 class Level(NamedTuple):
@@ -42,8 +44,9 @@ def _signal_shares(betas: Tensor) -> Tensor:
 
 
 def visited_steps(shares: Tensor, count: int | None) -> list[int]:
-    """The steps at which a sampler calls the network, noisiest first: all, or `count` evenly spaced."""
+    """The steps at which a sampler calls the network, noisiest first: all, or at most `count`."""
     if count is None:
         return list(range(len(shares) - 1, 0, -1))
     noisiest = max(1, int((shares >= FAINTEST_SIGNAL).sum()) - 1)
-    return torch.linspace(noisiest, 0, min(count, noisiest) + 1)[:-1].round().long().tolist()
+    steps = noisiest * torch.linspace(1, 0, count + 1)[:-1] ** SPACING_POWER
+    return steps.round().long().clamp_min(1).unique().flip(0).tolist()

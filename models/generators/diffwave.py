@@ -14,7 +14,7 @@ from ..layers.step_embedding import SMOOTH_FREQUENCIES, StepEmbedding
 
 
 class DiffWaveConfig(DiffusionConfig):
-    sampling_steps: PositiveInt | None = 12
+    sampling_steps: PositiveInt | None = 8
     width: PositiveInt = 64
     depth: PositiveInt = 5
     dilation_cycle: PositiveInt = 4

@@ -3,29 +3,36 @@
 from typing import Any, Literal
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from ..base import Profile, Shape
+from ..base import MAX_VALUES_AT_ONCE, Profile, Shape, Windows
 from ..diffusion import DiffusionConfig, DiffusionGenerator
+from ..diffusion.config import Power
 from ..diffusion.recipes import QUICK, limit_epochs
 from ..diffusion.spaces import VARIANCE_FLOOR, GaussianSpace, Space
 from ..layers.basic import feed_forward, modulate, start_at_zero
 from ..layers.step_embedding import StepEmbedding
+from ..training.hardware import seeded
+from ..training.scaling import NormalScores, ScalingName
 
 STEP_FEATURES = 16
+CALIBRATION_ROWS = 8
 
 
 class FlowConfig(DiffusionConfig):
     gaussian_start: Literal[True] = True
+    scaling: ScalingName = "standard"
     batch_size: PositiveInt = 512
-    learning_rate: PositiveFloat = 4e-3
-    sampling_steps: PositiveInt | None = 24
-    input_power: float = 0.125
+    learning_rate: PositiveFloat = 6e-3
+    sampling_steps: PositiveInt | None = 12
+    input_power: Power = 0.125
     width: PositiveInt = 192
     depth: PositiveInt = 3
-    components: PositiveInt = 768
+    components: PositiveInt = 256
     """How many leading principal components the network moves. The others stay Gaussian."""
+    calibration_windows: NonNegativeInt = 0
+    """Samples drawn after training to fit each feature's map onto the data's quantiles; 0 fits none."""
 
 
 class LeadingSpace(GaussianSpace):
@@ -87,18 +94,57 @@ class Flow(DiffusionGenerator[FlowConfig]):
     @classmethod
     def recipe(cls, profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any]:
         if profile == "quick":
-            return QUICK | {
-                "steps": 300,
-                "batch_size": 256,
-                "width": 64,
-                "depth": 2,
-                "components": 128,
-                "sampling_steps": 6,
-            }
-        return {"steps": limit_epochs(shape, 4000, 512)}
+            sizes = {"width": 64, "depth": 2, "components": 128, "sampling_steps": 6}
+            return QUICK | sizes | {"steps": 300, "batch_size": 256, "scaling": "normal-scores"}
+        steps = limit_epochs(shape, 4500, cls.config_class.model_fields["batch_size"].default)
+        return {
+            "steps": steps * (10 if profile == "paper" else 1),
+            "precision": "float32" if profile == "paper" else "auto",
+            "calibration_windows": min(40_000, MAX_VALUES_AT_ONCE // (shape.length * shape.features) + 1),
+        }
 
     def make_space(self) -> Space:
         return LeadingSpace(self.shape, self.config)
 
     def build(self, length: int, features: int) -> nn.Module:
         return Velocity(self.space.dimensions, self.config)
+
+    def prepare(self, windows: Tensor) -> None:
+        super().prepare(windows)
+        if self.config.calibration_windows:
+            self.data_scores.fit(windows)
+
+    def generate(self, n: int) -> Tensor:
+        windows = super().generate(n)
+        if self.config.calibration_windows:
+            return self.data_scores.inverse(self.sample_scores(windows))
+        return windows
+
+    def _fit(self, windows: Windows) -> None:
+        super()._fit(windows)
+        if self.config.calibration_windows:
+            self._calibrate()
+
+    @torch.no_grad()
+    def _calibrate(self) -> None:
+        self.network.eval()
+        # A seed of its own, so that a resumed fit calibrates as an unbroken one does.
+        with seeded(self.seed, self.device):
+            rows = []
+            for chunk in torch.arange(self.config.calibration_windows).split(512):
+                # Neighbouring steps say much the same, so a few from each of many windows serve best.
+                drawn = super().generate(len(chunk)).flatten(0, 1)
+                rows.append(drawn[torch.randperm(len(drawn))[: CALIBRATION_ROWS * len(chunk)]])
+            self.sample_scores.fit(torch.cat(rows)[:, None])
+
+    def _assemble(self) -> None:
+        super()._assemble()
+        self.data_scores, self.sample_scores = (
+            NormalScores(self.shape.features).to(self.device) for _ in range(2)
+        )
+
+    def _modules(self) -> nn.Module:
+        modules = super()._modules()
+        modules.add_module("data_scores", self.data_scores)
+        modules.add_module("sample_scores", self.sample_scores)
+        return modules

@@ -125,7 +125,7 @@ def test_sampling_steps_counts_network_calls():
     times = []
     model.network.register_forward_pre_hook(lambda network, inputs: times.append(inputs[1][0].item()))
     model.sample(3)
-    assert times == pytest.approx(np.arange(7, 0, -1) / 8, abs=0.005)
+    assert times == pytest.approx((np.arange(7, 0, -1) / 8) ** 1.4, abs=0.005)
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -152,9 +152,12 @@ def test_a_denoiser_of_the_wrong_shape_is_named():
         Narrow().fit(correlated_windows(50))
 
 
-def test_gradients_gathered_in_uneven_passes_equal_those_of_one_pass():
+def test_gradients_gathered_in_uneven_passes_equal_those_of_one_pass(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+
     class InPasses(Silent):
-        steps_per_pass = 3 * 6
+        def steps_per_pass(self):
+            return 3 * 6
 
         def loss(self, batch):
             return (self.network.factor * batch).mean()

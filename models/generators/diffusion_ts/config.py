@@ -11,7 +11,7 @@ from ...layers.step_embedding import SMOOTH_FREQUENCIES
 
 
 class DiffusionTSConfig(DiffusionConfig):
-    sampling_steps: PositiveInt | None = 10
+    sampling_steps: PositiveInt | None = 8
     width: PositiveInt = 64
     heads: PositiveInt = 2
     encoder_blocks: PositiveInt = 1

@@ -64,6 +64,9 @@ class DiffusionTS(DiffusionGenerator[DiffusionTSConfig]):
             network.add_module("plateau", Plateau(config.patience, LOWEST_RATE / config.learning_rate))
         return network
 
+    def steps_per_pass(self) -> int:
+        return 128 * 24 * 64 // self.config.width
+
     def penalty(self, errors: Tensor, steps: Tensor) -> Tensor:
         """Absolute error over time, plus that of the real and imaginary parts of its spectrum."""
         errors = self.space.to_network(errors)

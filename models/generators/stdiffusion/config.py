@@ -15,7 +15,7 @@ EVERYWHERE: tuple[Part, ...] = ("encoders", "season", "correction")
 
 
 class STDiffusionConfig(DiffusionConfig):
-    sampling_steps: PositiveInt | None = 10
+    sampling_steps: PositiveInt | None = 8
     width: PositiveInt = 48
     heads: PositiveInt = 2
     depth: PositiveInt = 1

@@ -24,6 +24,9 @@ class STDiffusion(DiffusionGenerator[STDiffusionConfig]):
     def build(self, length: int, features: int) -> nn.Module:
         return Denoiser(length, features, self.config)
 
+    def steps_per_pass(self) -> int:
+        return 32 * 24 * 128 // self.config.width
+
     def generate(self, n: int) -> Tensor:
         limit = self.config.reject_beyond
         if limit is None:
