@@ -65,6 +65,12 @@ def tidy(store: Store, listings: Sequence[Listing], causes: Mapping[str, str] = 
 def _rows(store: Store, listing: Listing, known_cause: str | None) -> Iterator[tuple[Any, ...]]:
     folder, note = store.cell(listing.cell), " ".join(listing.notes)
     stored = folder.scores(list(listing.scores.values()))
+
+    def absent(metric: str, stage: str) -> tuple[Any, ...]:
+        if cause := folder.failure(SAMPLES) or folder.failure(stage) or known_cause:
+            return metric, 0, None, "failed", "", cause, folder.log_tail()
+        return metric, 0, None, "missing", "", "", ""
+
     for metric in sorted(listing.scores, key=list(METRICS).index):
         key = listing.scores[metric]
         if score := stored.get(key):
@@ -72,15 +78,16 @@ def _rows(store: Store, listing: Listing, known_cause: str | None) -> Iterator[t
                 yield metric, trial, value, "ok", score["hardware"], note, ""
             if "trivial" in score and listing.model == "real":
                 yield f"{metric}_trivial", 0, score["trivial"], "ok", score["hardware"], note, ""
-        elif cause := folder.failure(SAMPLES) or folder.failure(key) or known_cause:
-            yield metric, 0, None, "failed", "", cause, folder.log_tail()
         else:
-            yield metric, 0, None, "missing", "", "", ""
+            yield absent(metric, key)
     if (fit := folder.read("fit")) and (sampled := folder.read(SAMPLES)):
         yield "fit_seconds", 0, fit["seconds"], "ok", fit["hardware"], note, ""
         yield "parameters", 0, fit["parameters"], "ok", fit["hardware"], note, ""
         for metric, value in {"sample_seconds": sampled["seconds"], **sampled["statistics"]}.items():
             yield metric, 0, value, "ok", sampled["hardware"], note, ""
+    elif folder.read(SAMPLES) is None:
+        for metric in ("fit_seconds", "parameters", "sample_seconds"):
+            yield absent(metric, SAMPLES)
 
 
 def _views(store: Store, listings: Sequence[Listing]) -> list[SampleView]:
@@ -90,7 +97,7 @@ def _views(store: Store, listings: Sequence[Listing]) -> list[SampleView]:
         if store.cell(listing.cell).has_samples():
             columns[listing.column].setdefault(listing.model, listing)
     views = []
-    for column, models in columns.items():
+    for models in columns.values():
         first = next(iter(models.values()))
         if (real := read_npy(store.preview_file(first.data))) is None:
             continue
@@ -102,7 +109,7 @@ def _views(store: Store, listings: Sequence[Listing]) -> list[SampleView]:
             name: digest([first.data, (folder.read(SAMPLES) or {}).get("checksum")])
             for name, folder in folders.items()
         }
-        views.append(SampleView(*column, tuple(first.features), partial(np.array, real), loaders, keys))
+        views.append(SampleView(*first.column, tuple(first.features), partial(np.array, real), loaders, keys))
     return views
 
 

@@ -17,13 +17,13 @@ from .models.base import Generator, Supervision
 from .models.saving import read_generator, write_generator
 from .planning.job import Job
 from .planning.selection import Model
-from .results import embed_samples
 from .store import CellFolder, Scoring
 from .store.files import checksum, replacing
 from .store.folders import SAMPLES
 
+# Two stages only spread work over more workers; scoring and reporting do that work where it is missing.
+PREPARATION = "preparation"
 PROJECTION = "projection"
-"""A stage that only prepares a figure. The report does it itself where it is missing."""
 
 
 def complete(job: Job, device: str, stages: Sequence[str] | None = None) -> dict[str, str]:
@@ -34,7 +34,11 @@ def complete(job: Job, device: str, stages: Sequence[str] | None = None) -> dict
         try:
             if stage == SAMPLES:
                 _samples(job, device)
+            elif stage == PREPARATION:
+                _prepare(job, device)
             elif stage == PROJECTION:
+                from .results import embed_samples
+
                 embed_samples(job.store, job.listing)
             else:
                 _score(job, scorings[stage], device)
@@ -57,9 +61,10 @@ def fitted(job: Job, model: Model, device: str) -> Generator[Any]:
         with contextlib.suppress(FileNotFoundError, ValueError):
             return read_generator(folder.model_file, kind, device)
     folder.write("cell", asdict(job.cell))
-    generator = kind(profile=job.profile, seed=job.cell.seed, device=device, **job.cell.config)  # type: ignore[arg-type]
+    generator = kind(profile=job.profile, seed=job.cell.seed, device=device, **job.cell.config)
     generator.supervision = Supervision(folder.checkpoint, on_progress=_progress(folder, "fitting"))
     windows = job.data.reference().test if model.name == "real" else job.data.train
+    generator.warm_up()
     started = time.perf_counter()
     generator.fit(windows)
     seconds = time.perf_counter() - started + generator.resumed_seconds
@@ -101,9 +106,8 @@ def _score(job: Job, scoring: Scoring, device: str) -> None:
             return
         folder.clear_failure(scoring.key)
         metric, reference = create(scoring.metric, **scoring.settings), job.data.reference()
-        context = Context(job.cell.seed, device, cache_folder() / "metrics")
         started = time.perf_counter()
-        values = metric.score(reference, [samples], range(scoring.trials), context)[0]
+        values = metric.score(reference, [samples], range(scoring.trials), _context(job, device))[0]
         record = asdict(scoring) | {
             "values": [_number(value) for value in values],
             "seconds": time.perf_counter() - started,
@@ -112,6 +116,16 @@ def _score(job: Job, scoring: Scoring, device: str) -> None:
         if job.cell.model == "real" and hasattr(metric, "trivial"):
             record["trivial"] = _number(metric.trivial(reference))
         folder.write(f"scores/{scoring.key}", record | provenance(device))
+
+
+def _prepare(job: Job, device: str) -> None:
+    for scoring in job.scorings:
+        if (metric := create(scoring.metric, **scoring.settings)).slow_to_prepare:
+            metric.score(job.data.reference(), [], range(scoring.trials), _context(job, device))
+
+
+def _context(job: Job, device: str) -> Context:
+    return Context(job.cell.seed, device, cache_folder() / "metrics")
 
 
 def _number(value: float) -> float | None:

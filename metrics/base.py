@@ -6,10 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
+
+
+class Pool(NamedTuple):
+    """Windows that may be too many to hold: anything indexed like an array, and a hash of its values."""
+
+    windows: Any
+    positions: np.ndarray
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +33,13 @@ class Reference:
     test: np.ndarray
     train_positions: np.ndarray
     test_positions: np.ndarray
+    whole_train: Pool | None = None
+    """Every training window, where `train` is only a subset of them."""
+
+    @property
+    def seen(self) -> Pool:
+        """All that a generator could have learned by heart."""
+        return self.whole_train or Pool(self.train, self.train_positions)
 
     @classmethod
     def of(cls, windows: np.ndarray) -> "Reference":
@@ -35,7 +50,7 @@ class Reference:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the windows and their positions."""
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(self.seen.fingerprint.encode())
         for array in (self.train, self.test, self.train_positions, self.test_positions):
             digest.update(f"{array.shape}{array.dtype}".encode())
             # In pieces, because windows may be a strided view many times larger than the series behind it.
@@ -62,6 +77,8 @@ class Metric(BaseModel, ABC):
     """Raised whenever the numbers change, so that stored ones are computed again."""
     quick: ClassVar[dict[str, Any]] = {}
     """The shortened settings of the `quick` profile."""
+    slow_to_prepare: ClassVar[bool] = False
+    """Whether idle workers should help to fill the cache, which scoring no sets at all does."""
 
     @abstractmethod
     def score(

@@ -29,6 +29,7 @@ class ContextFid(Metric):
     """
 
     quick: ClassVar[dict[str, Any]] = {"steps": 80, "windows": 400}
+    slow_to_prepare = True
 
     steps: PositiveInt | None = None
     """Updates of the encoder. None is TS2Vec's rule: 200 up to 100,000 values, 600 beyond."""

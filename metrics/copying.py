@@ -31,9 +31,11 @@ class Copying(Metric):
     def score(
         self, reference: Reference, sets: Sequence[np.ndarray], trials: Sequence[int], context: Context
     ) -> np.ndarray:
+        train, positions, _ = reference.seen
+
         def calibrate(trial: int) -> Arrays:
             rng = generator(context.seed, trial, "copying threshold")
-            probes = pick(len(reference.train), max(self.windows // 2, 50), rng)
+            probes = pick(len(train), max(self.windows // 2, 50), rng)
             return {"threshold": np.array(_threshold(reference, probes))}
 
         values = np.full((len(sets), len(trials)), np.nan)
@@ -43,10 +45,8 @@ class Copying(Metric):
             for row, samples in enumerate(sets):
                 rng = generator(context.seed, trials[column], "copying")
                 chosen = samples[pick(len(samples), self.windows, rng)]
-                matches = two_nearest(chosen, reference.train, reference.train_positions)
-                values[row, column] = np.mean(
-                    _novelty(chosen, reference.train, *matches) < stored["threshold"]
-                )
+                matches = two_nearest(chosen, train, positions)
+                values[row, column] = np.mean(_novelty(chosen, train, *matches) < stored["threshold"])
         return values
 
 
@@ -57,7 +57,7 @@ def nearest_ratio(reference: Reference, samples: np.ndarray) -> float:
     Each median is over a fixed draw of up to 1,000 windows. NaN if the second one is zero or undefined.
     """
     rng = generator(0, 0, "nearest ratio")
-    train, positions = reference.train, reference.train_positions
+    train, positions, _ = reference.seen
     probes = pick(len(train), 1000, rng)
     real, _ = two_nearest(train[probes], train, positions, positions[probes])
     synthetic, _ = two_nearest(samples[pick(len(samples), 1000, rng)], train, positions)
@@ -67,7 +67,7 @@ def nearest_ratio(reference: Reference, samples: np.ndarray) -> float:
 
 def _threshold(reference: Reference, probes: np.ndarray) -> float:
     """Simple data has close pairs by chance, so the real windows set how close a copy must be."""
-    train, positions = reference.train, reference.train_positions
+    train, positions, _ = reference.seen
     nearest, rival = two_nearest(train[probes], train, positions, positions[probes])
     unique = (nearest.squared > 0) & np.isfinite(nearest.squared)
     if unique.mean() < 0.5:

@@ -99,6 +99,9 @@ class Generator(ABC, Generic[ConfigT]):
         settings = self.recipe(self.profile, shape, self.dataset) | self.settings
         return self.config_class(**settings)  # type: ignore[return-value]
 
+    def warm_up(self) -> None:
+        """Pay the costs that a process pays only once, so that a timed fit does not include them."""
+
     def fit(self, windows: Windows) -> Self:
         if hasattr(windows, "detach"):
             windows = as_array(windows)

@@ -100,6 +100,10 @@ class NeuralGenerator(Generator[NeuralConfigT]):
             return config.model_copy(update={"precision": fastest_precision(self.device)})
         return config
 
+    def warm_up(self) -> None:
+        # The first optimiser imports PyTorch's compiler, and the first tensor starts CUDA: seconds each.
+        torch.optim.Adam([torch.zeros(1, device=self.device)]).zero_grad()
+
     def autocast(self) -> torch.autocast:
         return autocast(self.device, self.config.precision)
 
@@ -111,7 +115,11 @@ class NeuralGenerator(Generator[NeuralConfigT]):
         `momentum` is Muon's, for the matrices; adversarial training needs less than the default.
         """
         config = self.config
-        arguments = {"lr": config.learning_rate, "betas": config.betas, "weight_decay": config.weight_decay}
+        arguments: dict[str, Any] = {
+            "lr": config.learning_rate,
+            "betas": config.betas,
+            "weight_decay": config.weight_decay,
+        }
         trained = [parameter for parameter in parameters if parameter.requires_grad]
         if config.optimizer == "muon":
             return Muon(trained, momentum, **(arguments | changes))

@@ -2,11 +2,11 @@
 
 from ..executors.slurm import Slurm
 from ..reports import summarise
+from .corrupting import stress
 from .data import dataset
 from .generators import generator, load, sample, save
 from .grid import report, run
 from .scoring import score
-from .stress import stress
 
 __all__ = [
     "Slurm",

@@ -29,10 +29,12 @@ def generator(
 ) -> Generator[Any]:
     """An unfitted generator, by name, "FILE.py:Class" or class. It fits and samples on the [0, 1] scale."""
     chosen = _trainable(model)
-    profile = match_name(profile, PROFILES, "profile")
     return chosen.load()(
-        profile=profile, seed=seed, device=devices_for(device)[0], **{**chosen.settings, **settings}
-    )  # type: ignore[arg-type]
+        profile=match_name(profile, PROFILES, "profile"),
+        seed=seed,
+        device=devices_for(device)[0],
+        **{**chosen.settings, **settings},
+    )
 
 
 def save(fitted_generator: Generator[Any], path: str | Path) -> None:

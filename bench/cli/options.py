@@ -44,7 +44,7 @@ def read_dataset(source: str, given: dict[str, Any]) -> "Dataset":
     """`given` is a command's parameters, among which are those for reading files."""
     from ..api.data import dataset
 
-    lists = {name: _split(given[name]) for name in ("time", "columns", "drop", "missing")}
+    lists: dict[str, Any] = {name: _split(given[name]) for name in ("time", "columns", "drop", "missing")}
     return dataset(source, id=given["id"], decimal=given["decimal"], **lists)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..planning.job import Job
 from ..store.folders import SAMPLES
-from ..work import PROJECTION
+from ..work import PREPARATION, PROJECTION
 from .progress import Monitor
 from .resources import Slot
 from .worker import Worker
@@ -37,11 +37,20 @@ def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], monitor: Monitor, *,
             waiting.put(Task(stage == SAMPLES, next(order), job, stage))
         return len(stages)
 
+    first_seed = min(job.cell.seed for job in jobs)
+    prepared: set[tuple[str, int]] = set()
+
+    def after_sampling(job: Job) -> list[str]:
+        stages = [scoring.key for scoring in job.scorings]
+        if stages and (job.cell.data, job.cell.seed) not in prepared:
+            prepared.add((job.cell.data, job.cell.seed))
+            stages += [PREPARATION] * min(len(slots) - 1, job.scorings[0].trials - 1)
+        return stages + [PROJECTION] * (project and job.cell.seed == first_seed)
+
     open_tasks = 0
     for job in jobs:
         stages = job.unfinished()
         open_tasks += submit(job, [SAMPLES] if SAMPLES in stages else stages)
-    first_seed = min(job.cell.seed for job in jobs)
     lanes = [_Lane(slot, waiting, events) for slot in slots]
     try:
         for lane in lanes:
@@ -58,8 +67,7 @@ def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], monitor: Monitor, *,
                 continue
             open_tasks -= 1
             if stage == SAMPLES and not failures:
-                figure = [PROJECTION] if project and sent.cell.seed == first_seed else []
-                open_tasks += submit(sent, [scoring.key for scoring in sent.scorings] + figure)
+                open_tasks += submit(sent, after_sampling(sent))
             monitor.ended(sent, stage, failures.get(stage))
     finally:
         for lane in lanes:

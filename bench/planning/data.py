@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..datasets import Dataset, Scaler
-from ..metrics.base import Reference
+from ..metrics.base import Pool, Reference
 from ..models.base import MAX_VALUES_AT_ONCE, Shape, Windows
 
 MAX_SCORED_WINDOWS = 60_000
@@ -66,10 +66,13 @@ class Data:
 
     def reference(self) -> Reference:
         train, train_positions = _subset(self.train, self.train_positions, self._scoring_limit)
+        whole = (
+            Pool(self.train, self.train_positions, self.fingerprint) if len(train) < len(self.train) else None
+        )
         if self.test is self.train:
-            return Reference(train, train, train_positions, train_positions)
+            return Reference(train, train, train_positions, train_positions, whole)
         test, test_positions = _subset(self.test, self.test_positions, self._scoring_limit)
-        return Reference(train, test, train_positions, test_positions)
+        return Reference(train, test, train_positions, test_positions, whole)
 
     def preview(self, count: int = 3000) -> np.ndarray:
         """A seeded draw of the windows scored against, in random order."""

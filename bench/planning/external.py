@@ -6,6 +6,7 @@ import numpy as np
 
 from ..datasets import read_array
 from ..errors import InputError, match_name
+from ..metrics.inputs import MIN_WINDOWS
 from ..models.base import non_finite
 from .data import Data
 from .selection import Samples
@@ -16,6 +17,7 @@ INSPECTED_WINDOWS = 2000
 # Misfits are on the [0, 1] scale. Samples that are taken as they come may be poorer than converted ones.
 CLOSE, REMOTE = 0.15, 0.5
 MARGIN = 2.0
+SQUEEZED = 0.45
 
 
 def read_samples(samples: Samples) -> np.ndarray:
@@ -24,6 +26,10 @@ def read_samples(samples: Samples) -> np.ndarray:
         raise InputError(f"{samples.name} holds {values.dtype} values, not real numbers.")
     if values.ndim not in (2, 3) or 0 in values.shape:
         raise InputError(f"{samples.name} has shape {values.shape}, not (windows, length, features).")
+    if len(values) < MIN_WINDOWS:
+        raise InputError(
+            f"{samples.name} holds {len(values)} windows, and scoring needs at least {MIN_WINDOWS}."
+        )
     return values
 
 
@@ -51,7 +57,9 @@ def on_unit_scale(name: str, values: np.ndarray, data: Data, scale: str | None) 
         swapped = min(_misfit(reading(inspected.swapaxes(1, 2)), real) for reading in convert.values())
         if swapped < CLOSE and 2 * MARGIN * swapped < min(misfits.values()):
             raise InputError(_swapped(name, values.shape))
-    scale = match_name(scale, SCALES, "scale") if scale else _infer_scale(name, inspected, misfits, data)
+    scale = (
+        match_name(scale, SCALES, "scale") if scale else _infer_scale(name, inspected, real, misfits, data)
+    )
     return np.ascontiguousarray(convert[scale](values), dtype=np.float32), scale
 
 
@@ -81,14 +89,25 @@ def _misfit(windows: np.ndarray, real: np.ndarray) -> float:
     return float((level + spread / 4).mean())
 
 
-def _infer_scale(name: str, values: np.ndarray, misfits: dict[str, float], data: Data) -> str:
+def _spread_ratio(windows: np.ndarray, real: np.ndarray) -> float:
+    return float(windows.std(axis=(0, 1)).sum() / (real.std(axis=(0, 1)).sum() + 1e-12))
+
+
+def _infer_scale(
+    name: str, values: np.ndarray, real: np.ndarray, misfits: dict[str, float], data: Data
+) -> str:
     """The one scale that explains the samples. A better fit alone is not enough: it may flatter them."""
-    within_signed = (np.abs(values) <= 1.2).mean() > 0.9
-    far_from_unit = np.abs(values).mean() > 3
+    negative_share, far_from_unit = (values < -0.1).mean(), np.abs(values).mean() > 3
+    # Data centred on zero put anything small at the right level, though with hardly any spread.
+    squeezed = _spread_ratio(data.scaler.transform(values), real) < SQUEEZED and not far_from_unit
+    if squeezed and np.median(data.scaler.maximum - data.scaler.minimum) > 5:
+        misfits = misfits | {"original": np.inf}
     possible = {
-        "original": misfits["original"] < (REMOTE if far_from_unit else CLOSE),
-        "unit": misfits["unit"] < REMOTE and np.median(values) > -0.1,
-        "signed": misfits["signed"] < CLOSE and within_signed and (values < -0.1).mean() > 0.01,
+        "original": misfits["original"] < (REMOTE if far_from_unit else CLOSE) and not squeezed,
+        "unit": misfits["unit"] < (CLOSE if negative_share > 0.03 else REMOTE),
+        "signed": misfits["signed"] < CLOSE
+        and negative_share > 0.01
+        and (np.abs(values) <= 1.2).mean() > 0.9,
     }
     ranked = sorted((key for key in SCALES if possible[key]), key=misfits.__getitem__)
     rivals = [key for key in ranked if misfits[key] <= MARGIN * misfits[ranked[0]] + 1e-3]

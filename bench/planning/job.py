@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..models.base import Profile
 from ..store import Cell, CellFolder, Listing, Scoring, Store
 from ..store.folders import SAMPLES
 from .data import Data
@@ -18,7 +19,7 @@ class Job:
     data: Data
     maker: Model | np.ndarray
     """The model to train, or samples made elsewhere."""
-    profile: str
+    profile: Profile
     scorings: tuple[Scoring, ...]
 
     @property

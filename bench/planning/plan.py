@@ -131,8 +131,9 @@ class _Planner:
         note = (
             f"{samples.name}: {len(windows):,} of {len(values):,} given windows, read as in {SCALES[scale]}."
         )
-        identity = ("given samples", checksum(windows), {})  # type: tuple[str, str, dict[str, Any]]
-        return data, _Entrant(samples.name, samples.name, "user", windows, identity, [note])
+        return data, _Entrant(
+            samples.name, samples.name, "user", windows, ("given samples", checksum(windows), {}), [note]
+        )
 
     def _job(self, entrant: _Entrant, data: Data, seed: int) -> Job:
         request = self.request

@@ -1,0 +1,127 @@
+"""The trainer and its parts, on a model small enough to have a known answer."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import linalg, stats
+
+import bench
+from bench.models import NeuralGenerator, base, neural
+from bench.models.base import Supervision
+from bench.models.training import trainer
+from bench.models.training.batches import Batches
+from bench.models.training.muon import orthogonalise
+from bench.models.training.scaling import SCALINGS
+
+WINDOWS = np.random.default_rng(0).random((64, 4, 2), np.float32)
+
+
+class Mean(NeuralGenerator):
+    def build(self, length, features):
+        return torch.nn.ParameterList([torch.zeros(length, features)])
+
+    def loss(self, batch):
+        return (batch - self.network[0]).square().mean()
+
+    def generate(self, n):
+        return self.network[0].expand(n, -1, -1)
+
+
+def test_training_reaches_the_minimum_of_the_loss():
+    model = Mean(steps=300, learning_rate=0.05, rate_schedule="linear", batch_size=64).fit(WINDOWS)
+    np.testing.assert_allclose(model.sample(1)[0], WINDOWS.mean(0), atol=1e-3)
+
+
+def test_data_too_large_to_hold_are_drawn_on_demand_with_the_same_result(monkeypatch):
+    held = Mean(steps=20, batch_size=16).fit(WINDOWS).sample(1)
+    monkeypatch.setattr(neural, "spread_subset", lambda windows: base.spread_subset(windows, 80))
+    np.testing.assert_array_equal(Mean(steps=20, batch_size=16).fit(WINDOWS).sample(1), held)
+
+
+def test_a_budget_in_minutes_replaces_the_steps(monkeypatch):
+    steps = []
+
+    class Counted(Mean):
+        def update(self, batches, step, progress):
+            steps.append(progress)
+            return super().update(batches, step, progress)
+
+    monkeypatch.setattr(trainer.Trainer, "seconds", property(lambda self: 3.0 * self.step))
+    Counted(steps=2, minutes=0.5).fit(WINDOWS)
+    np.testing.assert_allclose(steps, np.arange(10) / 10)
+
+
+def test_a_non_finite_loss_stops_the_fit():
+    class Diverging(Mean):
+        def loss(self, batch):
+            return super().loss(batch) / 0
+
+    with pytest.raises(FloatingPointError, match="no longer finite"):
+        Diverging(steps=3).fit(WINDOWS)
+
+
+def test_a_truncated_checkpoint_is_not_resumed(tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "CHECK_SECONDS", 0)
+    model = Mean(steps=5)
+    model.supervision = Supervision(tmp_path / "checkpoint.pt", 0)
+    whole = model.fit(WINDOWS).sample(1)
+    model.supervision.checkpoint.write_bytes(model.supervision.checkpoint.read_bytes()[:-200])
+    np.testing.assert_array_equal(model.fit(WINDOWS).sample(1), whole)
+    assert model.resumed_seconds == 0
+
+
+def test_fitting_leaves_the_callers_random_state_alone():
+    before = torch.get_rng_state()
+    Mean(steps=2).fit(WINDOWS).sample(1)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize(
+    ("windows", "cause"),
+    [(WINDOWS * 50, r"scaled to \[0, 1\]"), (WINDOWS * np.nan, "NaN"), (WINDOWS[0], "shape")],
+)
+def test_bad_windows_are_refused(windows, cause):
+    with pytest.raises(ValueError, match=cause):
+        Mean().fit(windows)
+
+
+@given(st.integers(1, 20), st.lists(st.integers(1, 30), min_size=1, max_size=8))
+def test_every_epoch_shows_every_window_once(count, sizes):
+    batches = Batches(count, lambda index: index, seed=0, index_device="cpu")
+    drawn = torch.cat([batches.draw(size) for size in [*sizes, count]])
+    assert len(drawn) == sum(sizes) + count
+    for epoch in drawn[: len(drawn) // count * count].split(count):
+        assert sorted(epoch.tolist()) == list(range(count))
+
+
+@pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
+def test_muon_approaches_the_polar_factor(shape):
+    matrix = np.random.default_rng(0).standard_normal(shape)
+    result = orthogonalise(torch.tensor(matrix)[None])[0].numpy()
+    assert np.linalg.norm(result - linalg.polar(matrix)[0], 2) < 0.35
+
+
+@pytest.mark.parametrize("name", SCALINGS)
+def test_scalings_invert_on_continuous_discrete_and_constant_features(name):
+    values = np.random.default_rng(0).random((500, 4), np.float32)
+    windows = torch.tensor(np.stack([values**3, values.round(1), 0 * values], axis=-1))
+    scaling = SCALINGS[name](3)
+    scaling.fit(windows)
+    torch.testing.assert_close(scaling.inverse(scaling(windows)), windows, atol=1e-4, rtol=0)
+
+
+def test_normal_scores_are_normal():
+    windows = torch.tensor(np.random.default_rng(0).beta(1, 9, (2000, 4, 1)), dtype=torch.float32)
+    scaling = SCALINGS["normal-scores"](1)
+    scaling.fit(windows)
+    assert stats.kstest(scaling(windows).ravel(), "norm").statistic < 0.01
+
+
+@pytest.mark.parametrize("count", [5, 400])
+def test_the_gaussian_has_the_covariance_of_the_windows(count):
+    windows = np.random.default_rng(0).random((count, 4, 2), np.float32).cumsum(1) / 4
+    samples = bench.generator("gaussian").fit(windows).sample(100_000).reshape(-1, 8)
+    np.testing.assert_allclose(np.cov(samples.T), np.cov(windows.reshape(-1, 8).T), atol=1e-3)
+    np.testing.assert_allclose(samples.mean(0), windows.mean(0).ravel(), atol=3e-3)

@@ -1,0 +1,25 @@
+"""Data flows one way: only `bench` joins the four other packages."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PACKAGES = ("datasets", "models", "metrics", "reports")
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_imports_neither_bench_nor_a_sibling(package):
+    files = list((ROOT / package).rglob("*.py"))
+    assert files
+    for file in files:
+        depth = len(file.relative_to(ROOT).parts) - 1
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                assert node.level <= depth, f"{file}:{node.lineno} reaches out of {package}"
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                modules = [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+                assert not {name.split(".")[0] for name in modules} & {"bench", *PACKAGES}, (
+                    f"{file}:{node.lineno}"
+                )
