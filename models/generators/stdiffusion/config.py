@@ -70,7 +70,7 @@ def recipe(profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any
     if profile == "quick":
         return QUICK | training_budget(shape, 150, 32) | {"width": 16, "heads": 1, "sampling_steps": 1}
     if profile == "standard":
-        return training_budget(shape, 7000, 64)
+        return training_budget(shape, 5600, 64)
     table = LONG_WINDOWS if shape.length >= SHORTEST_LONG_WINDOW else SHORT_WINDOWS
     nearest = nearest_published({name: row.features for name, row in table.items()}, shape, dataset)
     row = table[nearest]._asdict()
