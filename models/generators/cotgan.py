@@ -1,6 +1,6 @@
 """COT-GAN (Xu, Wenliang, Munn and Acciaio, NeurIPS 2020): a generator trained by causal optimal transport."""
 
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -20,8 +20,6 @@ NORM_EPSILON = 1e-3
 class CotGANConfig(NeuralConfig):
     steps: PositiveInt = 100_000
     batch_size: int = Field(32, ge=2)
-    precision: Literal["float32"] = "float32"
-    compile: Literal[False] = False
     noise: PositiveInt = 10
     """Values drawn at every step; as many again are drawn once for the whole window."""
     hidden: PositiveInt = 32
@@ -98,7 +96,7 @@ class CotGAN(NeuralGenerator[CotGANConfig]):
             return {}
         quick = profile == "quick"
         return {
-            **level_budget(shape, *((300, 32) if quick else (9000, 64)), feature_cost=0.012),
+            **level_budget(shape, *((300, 32) if quick else (11_000, 64)), feature_cost=0.012),
             "noise": max(10, min(shape.features, 32)),
             "hidden": 32 if quick else 64,
             "norm_momentum": 0.05,
@@ -134,8 +132,9 @@ class CotGAN(NeuralGenerator[CotGANConfig]):
         """The mixed Sinkhorn divergence and the weighted martingale penalty. Each argument is two batches."""
         config, critics = self.config, self.network.critics
         (x, x2), (y, y2) = real.chunk(2), fake.chunk(2)
-        m_x, m_x2, m_y = critics.martingale(torch.cat([x, x2, y])).chunk(3)
-        h_x2, h_y, h_y2 = critics.test(torch.cat([x2, y, y2])).chunk(3)
+        with self.autocast():
+            m_x, m_x2, m_y = critics.martingale(torch.cat([x, x2, y])).float().chunk(3)
+            h_x2, h_y, h_y2 = critics.test(torch.cat([x2, y, y2])).float().chunk(3)
         problems = [(x, y, m_x, h_y), (x2, y2, m_x2, h_y2), (x, x2, m_x, h_x2), (y, y2, m_y, h_y2)]
         costs = torch.stack([causal_costs(*problem, config.distance_weight) for problem in problems])
         values = transport_cost(costs, config.epsilon, config.sinkhorn_iterations)

@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from ..base import Profile, Shape
-from ..layers.recurrent import FUSED
+from ..layers.recurrent import FUSED, states_of
 from ..neural import NeuralConfig, NeuralGenerator
 from ..training.sizing import level_budget
 
@@ -92,11 +92,11 @@ class Network(nn.Module):
         self.squash = nn.Sigmoid() if config.scaling == "unit" else nn.Identity()
 
     def decode(self, paths: Tensor) -> Tensor:
-        return self.squash(self.output(self.decoder(paths)[0]))
+        return self.squash(self.output(states_of(self.decoder, paths)))
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The reconstruction error and the KL divergence per window, and the Koopman term."""
-        states = self.encoder(windows)[0]
+        states = states_of(self.encoder, windows)
         posterior = self.posterior(self.norm(states.flatten(0, 1))).float().unflatten(0, windows.shape[:2])
         noise, prior_noise = torch.randn(2, *windows.shape[:2], self.config.latent, device=windows.device)
         paths, count = _draw(posterior, noise), len(windows)
@@ -116,16 +116,16 @@ class KoVAE(NeuralGenerator[KoVAEConfig]):
         if profile == "paper":
             weights = {"kl_weight": 0.007, "koopman_weight": 0.005} if dataset == "sines" else {}
             return {"steps": 600 * math.ceil(shape.windows / 64), **weights}
-        quick = profile == "quick"
+        quick, wide = profile == "quick", shape.features > 16
         return {
-            **level_budget(shape, *((250, 32) if quick else (10_000, 64)), feature_cost=0.012),
+            **level_budget(shape, *((220, 32) if quick else (10_500, 64)), feature_cost=0.03),
             "cell": "lstm",
-            "hidden": 16 if quick else 32,
+            "hidden": (16 if quick else 32) * (1 + wide),
             "layers": 1,
             "latent": min(max(8, shape.features), 32),
             "prior_hidden": 32 if quick else 64,
             "prior_input": "posterior",
-            "kl_weight": 0.2 if quick else 0.06,
+            "kl_weight": 0.1 if quick else 0.03,
             "scaling": "normal-scores",
             "optimizer": "muon",
             "learning_rate": 2e-2 if quick else 8e-3,

@@ -1,7 +1,7 @@
 """TimeGAN (Yoon, Jarrett and van der Schaar, NeurIPS 2019): a GAN in the latent space of an autoencoder."""
 
 from itertools import chain
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -22,8 +22,6 @@ DISCRIMINATOR_FLOOR = 0.15
 class TimeGANConfig(NeuralConfig):
     steps: PositiveInt = 150_000
     """Iterations of all three phases together."""
-    precision: Literal["float32"] = "float32"
-    compile: Literal[False] = False
     autoencoder_until: float = Field(1 / 3, gt=0)
     supervisor_until: float = Field(2 / 3, lt=1)
     cell: Cell = "classic-gru"

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 Cell = Literal["classic-gru", "gru", "lstm"]
+FUSED: dict[str, type[nn.GRU] | type[nn.LSTM]] = {"gru": nn.GRU, "lstm": nn.LSTM}
 
 
 def glorot(module: nn.Module) -> None:
@@ -20,6 +21,13 @@ def glorot(module: nn.Module) -> None:
             nn.init.zeros_(parameter)
         if isinstance(module, nn.LSTM) and name.startswith("bias_ih"):
             nn.init.ones_(parameter.chunk(4)[1])
+
+
+def states_of(cells: nn.Module, sequence: Tensor) -> Tensor:
+    """The state at every step, in float32 under mixed precision too: rounding errors would build up in it."""
+    with torch.autocast(sequence.device.type, enabled=False):
+        states = cells(sequence.float())
+    return states[0] if isinstance(states, tuple) else states
 
 
 class _Scan(torch.autograd.Function):
@@ -101,8 +109,4 @@ class Recurrent(nn.Module):
         self.apply(glorot)
 
     def forward(self, sequence: Tensor) -> Tensor:
-        states = self.cells(sequence.transpose(0, 1))
-        return self.output(states[0] if isinstance(states, tuple) else states).transpose(0, 1)
-
-
-FUSED: dict[str, type[nn.GRU] | type[nn.LSTM]] = {"gru": nn.GRU, "lstm": nn.LSTM}
+        return self.output(states_of(self.cells, sequence.transpose(0, 1))).transpose(0, 1)

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+from scipy.linalg import lstsq
+from torch.distributions import Normal
+
+from bench.models.base import Shape
+from bench.models.generators.kovae import KoVAE, Prior, kl_divergence, koopman_error
+
+
+@pytest.mark.parametrize(("features", "count"), [(7, 42_431), (28, 45_812)])
+def test_paper_size(features, count):
+    model = KoVAE(profile="paper", steps=1).fit(np.zeros((2, 3, features), np.float32))
+    assert model.parameter_count == count
+
+
+@pytest.mark.parametrize(("dataset", "weights"), [("sines", (0.007, 0.005)), ("etth1", (0.009, 0.03))])
+def test_paper_weights_and_epochs(dataset, weights):
+    config = KoVAE(profile="paper", dataset=dataset).resolve(Shape(65, 24, 5))
+    assert (config.kl_weight, config.koopman_weight, config.steps) == (*weights, 1200)
+
+
+def test_koopman_term_matches_scipys_least_squares():
+    paths = np.random.default_rng(0).normal(size=(6, 9, 4)).cumsum(1)
+    past, future = paths[:, :-1].reshape(-1, 4), paths[:, 1:].reshape(-1, 4)
+    forecast = past @ lstsq(past, future)[0]
+    expected = ((forecast - future) ** 2).mean() / np.linalg.norm(forecast)
+    assert koopman_error(torch.tensor(paths)).item() == pytest.approx(expected)
+
+
+def test_koopman_term_is_zero_for_linear_dynamics_and_for_too_few_rows():
+    torch.manual_seed(0)
+    start, matrix = torch.randn(5, 3), torch.randn(3, 3) / 2
+    assert koopman_error(torch.stack([start @ matrix.matrix_power(t) for t in range(6)], 1)) < 1e-9
+    assert koopman_error(torch.randn(1, 3, 16)) < 1e-9
+
+
+def test_kl_divergence_matches_pytorchs():
+    torch.manual_seed(0)
+    pair = torch.randn(2, 3, 5, 8)
+    normals = [Normal(gaussian[..., :4], gaussian[..., 4:].exp().sqrt()) for gaussian in pair]
+    torch.testing.assert_close(kl_divergence(*pair), torch.distributions.kl_divergence(*normals).sum())
+
+
+def test_following_a_rollout_gives_the_gaussians_that_drew_it():
+    torch.manual_seed(0)
+    prior, noise = Prior(3, 5), torch.randn(2, 6, 3)
+    rollouts, gaussians = prior(noise, noise[:0])
+    torch.testing.assert_close(rollouts, gaussians[..., :3] + gaussians[..., 3:].exp().sqrt() * noise)
+    torch.testing.assert_close(prior(torch.randn(4, 6, 3), rollouts)[1][4:], gaussians)
+
+
+@pytest.mark.parametrize(("profile", "followed"), [("paper", 0), ("standard", 4)])
+def test_the_published_prior_never_sees_the_posterior(profile, followed):
+    model = KoVAE(profile=profile, steps=1).fit(np.zeros((2, 3, 2), np.float32))
+    seen = []
+    model.network.prior.register_forward_pre_hook(lambda module, inputs: seen.append(len(inputs[1])))
+    model.loss(torch.rand(4, 3, 2))
+    assert seen == [followed]
