@@ -168,7 +168,7 @@ class _Planner:
 
 def _changes_note(owner: str, changes: Mapping[str, Any]) -> list[str]:
     listed = ", ".join(f"{key}={value}" for key, value in changes.items())
-    return [f"{owner} ran with {listed}."] if changes else []
+    return [f"Changed for {owner}: {listed}."] if changes else []
 
 
 def _check_numbers(request: Request) -> None:

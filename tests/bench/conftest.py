@@ -111,8 +111,9 @@ def slow_model(write):
         from bench.models import NeuralGenerator
 
         def note(event):
+            job = "_".join(os.environ.get(f"SLURM_ARRAY_{part}_ID", "") for part in ("JOB", "TASK"))
             with open("events.txt", "a") as file:
-                print(event, os.environ.get("SLURM_JOB_ID", "local"), file=file)
+                print(event, job, file=file)
 
         class Slow(NeuralGenerator):
             def build(self, length, features):

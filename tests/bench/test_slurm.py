@@ -94,18 +94,15 @@ def samples(out):
 
 
 def test_a_plugin_survives_a_requeue_and_the_loss_of_the_shell(slow_model, start, wait_for):
-    command = "run", "--models", slow_model, *OPTIONS, "--set", "Slow.steps=300"
+    command = "run", "--models", slow_model, *OPTIONS, "--set", "Slow.steps=150"
     shell = start(*command, *ON_SLURM)
     job = wait_for(lambda: job_at(40))
-    assert job != "local"
+    assert job.endswith("_0")
     shell.kill()
     subprocess.run(["scancel", "--signal=USR2", job], check=True)
 
     second_shell = start(*command, *ON_SLURM)
     wait_for(lambda: "Restarts=1" in ask("scontrol", "show", "job", job))
-    # Slurm holds a requeued job back for a while.
-    wait_for(lambda: "JobState=PENDING" in ask("scontrol", "show", "job", job))
-    ask("scontrol", "update", f"JobId={job}", "StartTime=now")
     assert second_shell.wait() == 0
     assert "0 jobs submitted" in Path("output-1.txt").read_text()
     assert {ran_in for _, ran_in in events()} == {job}
@@ -117,7 +114,7 @@ def test_a_plugin_survives_a_requeue_and_the_loss_of_the_shell(slow_model, start
 
 
 def test_a_job_that_dies_fails_its_cell_alone(slow_model, start, wait_for):
-    shell = start("run", "--models", slow_model, *OPTIONS, *ON_SLURM, "--set", "Slow.steps=5000")
+    shell = start("run", "--models", slow_model, *OPTIONS, *ON_SLURM, "--set", "Slow.steps=1500")
     subprocess.run(["scancel", wait_for(lambda: job_at(5))], check=True)
     assert shell.wait() == 1
     results = pd.read_csv("results/report/results.csv")
