@@ -99,9 +99,9 @@ class TimeGAN(NeuralGenerator[TimeGANConfig]):
             return {"step_noise": shape.features}
         quick = profile == "quick"
         return {
-            **level_budget(shape, *((380, 32) if quick else (14_000, 32)), feature_cost=0.015),
-            "autoencoder_until": 0.35 if quick else 0.25,
-            "supervisor_until": 0.4 if quick else 0.28,
+            **level_budget(shape, *((320, 32) if quick else (11_500, 32)), feature_cost=0.015),
+            "autoencoder_until": 0.35 if quick else 0.12,
+            "supervisor_until": 0.4 if quick else 0.14,
             "cell": "lstm",
             "hidden": 32 if quick else 48,
             "discriminator_hidden": 32 if quick else 64,

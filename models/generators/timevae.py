@@ -125,7 +125,7 @@ class TimeVAE(NeuralGenerator[TimeVAEConfig]):
             **level_budget(shape, *((300, 64) if quick else (7000, 256)), feature_cost=0.006),
             "channels": (32, 48, 64) if quick else (64, 96, 128),
             "latent": min(shape.length * shape.features, 48 if quick else 128),
-            "reconstruction_weight": 5.0 if quick else 15.0,
+            "reconstruction_weight": 10.0 if quick else 30.0,
             "head": "per-step",
             "draw_from": "fitted",
             "scaling": "normal-scores",
