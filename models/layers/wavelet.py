@@ -39,12 +39,13 @@ class Wavelet(nn.Module):
     def _matrix(self, low_pass: Tensor, wrap: bool) -> Tensor:
         """Analysis wraps the taps that overhang the series; synthesis, its transpose, drops them."""
         pair = torch.stack([low_pass, low_pass.flip(0) * self.signs])
-        approximation, details = None, []
+        approximation = pair.new_empty(0)
+        details: list[Tensor] = []
         for length, count in zip(self.lengths, self.lengths[1:], strict=False):
             starts = 2 * torch.arange(count, device=pair.device)[:, None] - (TAPS - 2)
             sources = starts + torch.arange(TAPS, device=pair.device)
             taps = pair[:, None] * (wrap | (sources >= 0) & (sources < length))
             step = pair.new_zeros(2, count, length).scatter_add(2, (sources % length).expand_as(taps), taps)
-            approximation, detail = step if approximation is None else step @ approximation
+            approximation, detail = step @ approximation if details else step
             details.append(detail)
         return torch.cat([approximation, *reversed(details)])

@@ -120,6 +120,12 @@ def test_a_network_that_predicts_zero_samples_the_fitted_gaussian(sampling_steps
     np.testing.assert_allclose(samples.mean(0), windows.mean(0), atol=0.005)
 
 
+def test_the_full_ancestral_sampler_works_from_the_gaussian_start_too():
+    windows = correlated_windows()
+    model = Silent(steps=1, learning_rate=1e-12, scaling="standard", sampler="ancestral", sampling_steps=None)
+    np.testing.assert_allclose(model.fit(windows).sample(1000).std(0), windows.std(0), rtol=0.1)
+
+
 def test_sampling_steps_counts_network_calls():
     model = Silent(steps=1, sampling_steps=7).fit(correlated_windows(50))
     times = []
@@ -132,7 +138,7 @@ def test_sampling_steps_counts_network_calls():
 def test_clipped_estimates_keep_samples_in_range(target):
     settings = {"gaussian_start": False, "scaling": "signed", "sampler": "ddim", "target": target}
     model = Silent(steps=1, clip_denoised=True, **settings).fit(correlated_windows(50))
-    model.network = Scaled(-50.0)
+    model.network = Scaled(-500.0)
     assert np.abs(model.sample(50) - 0.5).max() == pytest.approx(0.5, abs=1e-4)
 
 

@@ -176,3 +176,18 @@ def test_flow_leaves_minor_components_their_variance():
     model = create("flow", profile="quick", steps=1, components=4, block_size=4, scaling="standard")
     samples = model.fit(windows).sample(2000)
     assert np.diff(samples, axis=1).std() == pytest.approx(np.diff(windows, axis=1).std(), rel=0.05)
+
+
+def test_flow_calibration_restores_a_discrete_feature_without_training():
+    rng = np.random.default_rng(0)
+    windows = np.stack([rng.random((2000, 4)) < 0.2, rng.random((2000, 4))], axis=2).astype(np.float32)
+    model = create("flow", profile="quick", steps=1, scaling="standard", calibration_windows=2000)
+    switch = model.fit(windows).sample(2000)[..., 0]
+    assert (switch < 1e-4).mean() == pytest.approx(0.8, abs=0.03)
+    assert (switch > 1 - 1e-4).mean() == pytest.approx(0.2, abs=0.03)
+
+
+def test_calibrated_flow_samples_the_same_after_restoring():
+    model, restored = create("flow", steps=2, width=16, calibration_windows=100).fit(WINDOWS), create("flow")
+    restored.restore(model.shape, model.config.model_dump(), model.state())
+    np.testing.assert_array_equal(restored.sample(5), model.sample(5))

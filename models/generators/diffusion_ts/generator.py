@@ -37,12 +37,12 @@ class Plateau(nn.Module):
         warmth = max(step / WARM_UP_STEPS, 10 * progress)
         if warmth < 1:
             return self.lowest_factor + (1 - self.lowest_factor) * warmth
-        self.waited += 1
+        self.waited.add_(1)
         if loss < 0.9 * self.best:
             self.best.copy_(loss)
             self.waited.zero_()
         elif self.waited > self.patience:
-            self.halvings += 1
+            self.halvings.add_(1)
             self.waited.zero_()
         return max(self.lowest_factor, 0.5 ** int(self.halvings))
 
