@@ -4,7 +4,7 @@ import math
 from typing import Any, Literal
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from ..base import Profile, Shape
@@ -27,6 +27,8 @@ class KoVAEConfig(NeuralConfig):
     prior_hidden: PositiveInt = 20
     prior_input: Literal["own", "posterior"] = "own"
     """The past on which the KL term's prior is conditioned: a rollout of its own, or the posterior's draw."""
+    noise_momentum: float = Field(0.0, ge=0, le=0.2)
+    """How fast the covariance of the sampling noise follows the prior's errors. At 0 it stays the identity."""
     kl_weight: PositiveFloat = 0.009
     koopman_weight: NonNegativeFloat = 0.03
 
@@ -78,7 +80,7 @@ class Prior(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, config: KoVAEConfig, features: int) -> None:
+    def __init__(self, config: KoVAEConfig, length: int, features: int) -> None:
         super().__init__()
         self.config = config
         self.encoder, self.decoder = (
@@ -90,6 +92,14 @@ class Network(nn.Module):
         self.prior = Prior(config.latent, config.prior_hidden)
         self.output = nn.Linear(2 * config.hidden, features)
         self.squash = nn.Sigmoid() if config.scaling == "unit" else nn.Identity()
+        self.noise_covariance = nn.Buffer(torch.eye(config.latent).double().repeat(length, 1, 1))
+
+    @torch.no_grad()
+    def follow_errors(self, paths: Tensor, prior: Tensor) -> None:
+        """The prior is diagonal, but its errors are correlated, most of all at the first step."""
+        mean, log_variance = prior.chunk(2, -1)
+        errors = ((paths - mean) * (-log_variance / 2).exp()).transpose(0, 1).double()
+        self.noise_covariance.lerp_(errors.mT @ errors / len(paths), self.config.noise_momentum)
 
     def decode(self, paths: Tensor) -> Tensor:
         return self.squash(self.output(states_of(self.decoder, paths)))
@@ -104,6 +114,8 @@ class Network(nn.Module):
             rollouts, prior = self.prior(prior_noise, paths[:0])
         else:
             rollouts, prior = self.prior(prior_noise[:KOOPMAN_ROLLOUTS], paths)
+        if self.config.noise_momentum:
+            self.follow_errors(paths, prior[-count:])
         error = (windows - self.decode(paths)).square().sum()
         return error / count, kl_divergence(posterior, prior[-count:]) / count, koopman_error(rollouts)
 
@@ -125,6 +137,7 @@ class KoVAE(NeuralGenerator[KoVAEConfig]):
             "latent": min(max(8, shape.features), 32),
             "prior_hidden": 32 if quick else 64,
             "prior_input": "posterior",
+            "noise_momentum": 0.05 if quick else 0.01,
             "kl_weight": 0.1 if quick else 0.03,
             "scaling": "normal-scores",
             "optimizer": "muon",
@@ -135,12 +148,13 @@ class KoVAE(NeuralGenerator[KoVAEConfig]):
     def build(self, length: int, features: int) -> nn.Module:
         if length < 2:
             raise ValueError("KoVAE learns from one step to the next: use windows of length 2 or more.")
-        return Network(self.config, features)
+        return Network(self.config, length, features)
 
     def loss(self, batch: Tensor) -> Tensor:
         error, divergence, koopman = self.network(batch)
         return error + self.config.kl_weight * divergence + self.config.koopman_weight * koopman
 
     def generate(self, n: int) -> Tensor:
-        noise = torch.randn(n, self.shape.length, self.config.latent, device=self.device)
+        roots = torch.linalg.cholesky(self.network.noise_covariance).float()
+        noise = (roots @ torch.randn(*roots.shape[:2], n, device=self.device)).permute(2, 0, 1)
         return self.network.decode(self.network.prior(noise, noise[:0])[0])

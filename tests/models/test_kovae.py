@@ -57,3 +57,17 @@ def test_the_published_prior_never_sees_the_posterior(profile, followed):
     model.network.prior.register_forward_pre_hook(lambda module, inputs: seen.append(len(inputs[1])))
     model.loss(torch.rand(4, 3, 2))
     assert seen == [followed]
+
+
+def test_sampling_noise_takes_the_covariance_of_the_priors_errors():
+    torch.manual_seed(0)
+    model = KoVAE(profile="quick", steps=1, latent=2, noise_momentum=0.2).fit(np.zeros((2, 2, 1), np.float32))
+    covariance = torch.tensor([[1.0, -0.8], [-0.8, 2.0]])
+    errors = torch.randn(20_000, 2, 2) @ torch.linalg.cholesky(covariance).T
+    prior = torch.tensor([3.0, 3.0, 2.0, 2.0]).expand(20_000, 2, 4)
+    for _ in range(30):
+        model.network.follow_errors(3 + torch.e * errors, prior)
+    drawn = []
+    model.network.prior.register_forward_pre_hook(lambda module, inputs: drawn.append(inputs[0]))
+    model.generate(20_000)
+    torch.testing.assert_close(drawn[0][:, 1].T.cov(), covariance, atol=0.1, rtol=0)
