@@ -49,8 +49,10 @@ class Runner:
 
     def announce(self, plan: Sequence[Job]) -> list[Job]:
         """Say what there is to do, and return it."""
-        for note in dict.fromkeys(note for job in plan for note in job.listing.notes):
-            self.say(note)
+        said = [f"{job.data.label}: {note}" for job in plan for note in job.data.notes]
+        said += [f"{job.listing.model}: {note}" for job in plan for note in job.notes]
+        for line in dict.fromkeys(said):
+            self.say(line)
         cells = distinct_cells(plan)
         pending = [job for job in cells if job.unfinished()]
         summary = f"Cells: {len(cells) - len(pending)} stored, {len(pending)} to run"

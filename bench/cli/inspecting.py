@@ -3,28 +3,24 @@
 import json
 from typing import Annotated
 
-from typer import Argument, Context
+from typer import Argument
 
 from . import options as o
 from .output import print_rows
+from .reading import Reader, reads_files
 
 
+@reads_files
 def data(
-    context: Context,
+    read: Reader,
     source: Annotated[str, Argument(metavar="NAME_OR_FILE")],
     length: o.Length = None,
     as_json: o.Json = False,
-    time: o.Time = "",
-    id: o.Id = None,
-    columns: o.Columns = "",
-    drop: o.Drop = "",
-    missing: o.Missing = "",
-    decimal: o.Decimal = None,
 ) -> None:
     """Show how a dataset or file is read: time column, features, series, what was dropped, and windows."""
     from ..api.data import length_for
 
-    loaded = o.read_dataset(source, context.params)
+    loaded = read(source)
     facts = loaded.describe(length_for(loaded, length))
     if as_json:
         print(json.dumps(facts, indent=1))

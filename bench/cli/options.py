@@ -2,14 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from ..errors import InputError
-
-if TYPE_CHECKING:
-    from ..datasets import Dataset
 
 Profile = Annotated[str, Option(help="quick (a first look), standard (minutes per model) or paper.")]
 ScoreProfile = Annotated[str, Option("--profile", help="standard, or quick for shortened scores.")]
@@ -28,31 +25,6 @@ Style = Annotated[str, Option(help="ties (bold: the best and its ties) or paper 
 Jobs = Annotated[int | None, Option(help="Workers. Default: one per GPU, or one per core.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-
-FILES = "Reading your own files"
-Time = Annotated[str, Option(help="The time column(s), or none.", rich_help_panel=FILES)]
-Id = Annotated[
-    str | None, Option("--id", help="The column that names the series, or none.", rich_help_panel=FILES)
-]
-Columns = Annotated[str, Option(help="The features to keep.", rich_help_panel=FILES)]
-Drop = Annotated[str, Option(help="Columns to leave out.", rich_help_panel=FILES)]
-Missing = Annotated[str, Option(help="Values that mean missing, or none.", rich_help_panel=FILES)]
-Decimal = Annotated[str | None, Option(help="The decimal mark: point or comma.", rich_help_panel=FILES)]
-
-
-def read_dataset(source: str, given: dict[str, Any]) -> "Dataset":
-    """`given` is a command's parameters, among which are those for reading files."""
-    from ..api.data import dataset
-
-    lists: dict[str, Any] = {name: _split(given[name]) for name in ("time", "columns", "drop", "missing")}
-    return dataset(source, id=given["id"], decimal=given["decimal"], **lists)
-
-
-def _split(text: str) -> list[str]:
-    import csv
-
-    # As a CSV line, so that a name with a comma can be quoted.
-    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True)) if name.strip()]
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, dict[str, Any]]:

@@ -3,19 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 import bench
 
 from ..errors import InputError, match_name
 from . import options as o
 from .output import exit_if_unfinished, print_results, print_rows
+from .reading import Reader, reads_files
 
 SLURM = "With --executor slurm, for each cell"
 
 
+@reads_files
 def run(
-    context: Context,
+    read: Reader,
     models: Annotated[
         str, Option(help="Names, all, FILE.py:Class or NAME=FILE.npy, comma-separated.")
     ] = "all",
@@ -44,12 +46,6 @@ def run(
     ] = None,
     memory: Annotated[float | None, Option(help="Gigabytes. Default: 4.", rich_help_panel=SLURM)] = None,
     gpus: Annotated[int | None, Option(help="GPUs. Default: 0.", rich_help_panel=SLURM)] = None,
-    time: o.Time = "",
-    id: o.Id = None,
-    columns: o.Columns = "",
-    drop: o.Drop = "",
-    missing: o.Missing = "",
-    decimal: o.Decimal = None,
 ) -> None:
     """Train generators, score them and write the tables and figures. Stored results are not repeated."""
     from ..planning.selection import names_in, select_models
@@ -63,7 +59,7 @@ def run(
     select_models(models)
     results = bench.run(
         models,
-        [o.read_dataset(source, context.params) for source in names_in(datasets)],
+        [read(source) for source in names_in(datasets)],
         profile=profile,
         protocol=protocol,
         length=length,
@@ -90,8 +86,9 @@ def run(
         exit_if_unfinished(results)
 
 
+@reads_files
 def sample(
-    context: Context,
+    read: Reader,
     model: Annotated[str, Argument(help="A name, or FILE.py:Class.")],
     dataset: Annotated[str, Argument(help="A name or a file.")],
     n: Annotated[int, Option("-n", help="Number of windows.")],
@@ -104,17 +101,11 @@ def sample(
     settings: o.Set = None,
     out: o.Out = Path("results"),
     device: o.Device = "auto",
-    time: o.Time = "",
-    id: o.Id = None,
-    columns: o.Columns = "",
-    drop: o.Drop = "",
-    missing: o.Missing = "",
-    decimal: o.Decimal = None,
 ) -> None:
     """Write synthetic windows in the data's own units, fitting the model first if it is not stored."""
     written = bench.sample(
         model,
-        o.read_dataset(dataset, context.params),
+        read(dataset),
         n,
         file,
         profile=profile,

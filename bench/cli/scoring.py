@@ -5,19 +5,21 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 import bench
 
 from . import options as o
 from .output import exit_if_unfinished, print_results
+from .reading import Reader, reads_files
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+@reads_files
 def score(
-    context: Context,
+    read: Reader,
     real: Annotated[str, Argument(help="A dataset's name, or a file with a series or ready windows.")],
     synthetic: Annotated[list[str], Argument(help=".npy or .npz files of (windows, length, features).")],
     metrics: o.Metrics = "all",
@@ -33,19 +35,13 @@ def score(
     style: o.Style = "ties",
     jobs: o.Jobs = None,
     device: o.Device = "auto",
-    time: o.Time = "",
-    id: o.Id = None,
-    columns: o.Columns = "",
-    drop: o.Drop = "",
-    missing: o.Missing = "",
-    decimal: o.Decimal = None,
 ) -> None:
     """Score samples made anywhere, with the same tables and figures as a run."""
     from ..api.scoring import name_sets
 
     files = name_sets(list(dict.fromkeys(synthetic)))
     results = bench.score(
-        o.read_dataset(real, context.params),
+        read(real),
         files,
         metrics=metrics,
         trials=trials,
@@ -85,8 +81,9 @@ def _scores(results: "pd.DataFrame") -> dict[str, Any]:
     }
 
 
+@reads_files
 def stress(
-    context: Context,
+    read: Reader,
     dataset: Annotated[str, Argument(help="A name or a file.")],
     length: o.Length = None,
     metrics: o.Metrics = "all",
@@ -96,16 +93,10 @@ def stress(
     out: Annotated[Path, Option(help="Folder that keeps the scores.")] = Path("stress"),
     jobs: o.Jobs = None,
     device: o.Device = "auto",
-    time: o.Time = "",
-    id: o.Id = None,
-    columns: o.Columns = "",
-    drop: o.Drop = "",
-    missing: o.Missing = "",
-    decimal: o.Decimal = None,
 ) -> None:
     """Corrupt real data in graded steps, and print in Markdown which score notices what (in bold)."""
     verdicts = bench.stress(
-        o.read_dataset(dataset, context.params),
+        read(dataset),
         length=length,
         metrics=metrics,
         trials=trials,

@@ -59,7 +59,7 @@ class Data:
         if len(self.train) <= self._scoring_limit:
             return self.reading_notes
         subset = (
-            f"{self.label}: scores use a seeded subset of at most {self._scoring_limit:,} real windows; "
+            f"Scores use a seeded subset of at most {self._scoring_limit:,} real windows; "
             f"training draws on all {len(self.train):,}."
         )
         return (*self.reading_notes, subset)

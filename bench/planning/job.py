@@ -21,6 +21,8 @@ class Job:
     """The model to train, or samples made elsewhere."""
     profile: Profile
     scorings: tuple[Scoring, ...]
+    notes: tuple[str, ...]
+    """What to tell the user about this model."""
 
     @property
     def folder(self) -> CellFolder:

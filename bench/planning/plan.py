@@ -102,17 +102,17 @@ class _Planner:
     def _trained(self, model: Model, data: Data) -> _Entrant:
         kind, request, changes = self.kinds[model.name], self.request, self.settings[model.name]
         settings = {**model.settings, **changes}
-        notes = _changes_note(model.label, changes)
+        notes = _changes_note("Trained", changes)
         if request.minutes is not None and "minutes" in kind.config_class.model_fields:
             settings.setdefault("minutes", request.minutes)
         elif request.minutes is not None and model.role == "user":
-            notes.append(f"{model.label} keeps its own training budget.")
+            notes.append("Keeps its own training budget.")
         with blaming(model.name):
             generator = kind(profile=self.profile, device=request.device, dataset=data.name, **settings)
             is_plain = isinstance(generator, PlainGenerator)
             config = generator.resolve(data.shape).model_dump(mode="json", exclude_unset=is_plain)
         if is_plain and np.prod(data.shape) > MAX_VALUES_AT_ONCE:
-            notes.append(f"{model.label} was given an even subset of the windows of {data.label}.")
+            notes.append("Trained on an even subset of the windows.")
         if model.name == "copy" and data.test is data.train:
             return _Entrant("copy", model.label, model.role, built_in("real"), ("real", "1", config), notes)
         identity = (
@@ -128,9 +128,7 @@ class _Planner:
             raise InputError(f"{samples.name} has the shape of {labels}. Add it in a run on its own dataset.")
         data = (fitting or datasets)[0]
         windows, scale = on_unit_scale(samples.name, values, data, self.request.scale)
-        note = (
-            f"{samples.name}: {len(windows):,} of {len(values):,} given windows, read as in {SCALES[scale]}."
-        )
+        note = f"Read {len(windows):,} of {len(values):,} windows as in {SCALES[scale]}."
         return data, _Entrant(
             samples.name, samples.name, "user", windows, ("given samples", checksum(windows), {}), [note]
         )
@@ -142,7 +140,7 @@ class _Planner:
         metric_notes = [
             note
             for scoring in self.scorings
-            for note in _changes_note(scoring.metric, self.settings[scoring.metric])
+            for note in _changes_note(f"Scored {scoring.metric}", self.settings[scoring.metric])
         ]
         listing = Listing(
             model=entrant.name,
@@ -163,12 +161,21 @@ class _Planner:
             requested=self.now,
             position=next(self.positions),
         )
-        return Job(request.store, cell, listing, data, entrant.maker, self.profile, self.scorings)
+        return Job(
+            request.store,
+            cell,
+            listing,
+            data,
+            entrant.maker,
+            self.profile,
+            self.scorings,
+            tuple(entrant.notes),
+        )
 
 
-def _changes_note(owner: str, changes: Mapping[str, Any]) -> list[str]:
+def _changes_note(lead: str, changes: Mapping[str, Any]) -> list[str]:
     listed = ", ".join(f"{key}={value}" for key, value in changes.items())
-    return [f"Changed for {owner}: {listed}."] if changes else []
+    return [f"{lead} with {listed}."] if changes else []
 
 
 def _check_numbers(request: Request) -> None:
