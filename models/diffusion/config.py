@@ -35,6 +35,8 @@ class DiffusionConfig(NeuralConfig):
 
     gaussian_start: bool = True
     """Diffuse whitened principal components, so that the network learns only what a Gaussian lacks."""
+    match_variance: bool = True
+    """With the Gaussian start, widen or narrow the first noise until samples vary as much as the data."""
     block_size: PositiveInt = 768
     """The most dimensions that one PCA takes jointly."""
     signal_power: Power = 0.25

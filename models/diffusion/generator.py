@@ -5,15 +5,19 @@ from typing import ClassVar, TypeVar
 import torch
 from torch import Tensor, nn
 
-from ..base import Config
+from ..base import Config, Windows
 from ..neural import NeuralGenerator
 from ..training.batches import Batches
+from ..training.hardware import seeded
 from . import schedules
 from .config import DiffusionConfig
 from .samplers import SAMPLERS
 from .schedules import Level
 from .spaces import GaussianSpace, Space
 from .targets import TARGETS, mix
+
+PILOT_STEPS = 512 * 24
+TEMPERATURE_RANGE = (0.9, 1.1)
 
 DiffusionConfigT = TypeVar("DiffusionConfigT", bound=DiffusionConfig)
 
@@ -107,14 +111,36 @@ class DiffusionGenerator(NeuralGenerator[DiffusionConfigT]):
         return TARGETS[target].to_noise(prediction, states, level)
 
     def generate(self, n: int) -> Tensor:
+        noise = torch.randn(n, self.space.dimensions, device=self.device)
+        return self.space.decode(self.denoise(noise))
+
+    def denoise(self, noise: Tensor) -> Tensor:
+        """Run the sampler from standard normal (batch, dimensions) to clean states."""
         count = self.config.sampling_steps
         # Whitened data are still standard normal one step below pure noise, so that step takes no call.
         free = int(self.config.gaussian_start and count is not None and count < self.config.diffusion_steps)
         steps = schedules.visited_steps(self.signal_shares, count and count + free)
         steps = steps[min(free, len(steps) - 1) :]
         levels = [self.level(step) for step in torch.tensor([*steps, 0], device=self.device).split(1)]
-        noise = torch.randn(n, self.space.dimensions, device=self.device)
-        return self.space.decode(SAMPLERS[self.config.sampler](self.estimate_noise, noise, levels))
+        return SAMPLERS[self.config.sampler](self.estimate_noise, noise * self.space.temperature, levels)
+
+    def calibrate(self) -> None:
+        """Learn from the trained model's own samples, in evaluation mode and without gradients."""
+        if not (self.config.match_variance and isinstance(self.space, GaussianSpace)):
+            return
+        count = max(32, min(self.shape.windows, PILOT_STEPS // self.shape.length))
+        noise = torch.randn(count, self.space.dimensions, device=self.device)
+        for _ in range(2):
+            # Against the noise's own spread and not against 1, which cancels most of the pilot's chance.
+            shortfall = self.space.spread(noise) / self.space.spread(self.denoise(noise))
+            self.space.temperature.mul_(shortfall).clamp_(*TEMPERATURE_RANGE)
+
+    def _fit(self, windows: Windows) -> None:
+        super()._fit(windows)
+        self.network.eval()
+        # Seeded afresh, so that a resumed fit calibrates as an unbroken one does.
+        with torch.no_grad(), seeded(self.seed, self.device):
+            self.calibrate()
 
     def _assemble(self) -> None:
         config = self.config

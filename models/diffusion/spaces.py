@@ -1,5 +1,6 @@
 """The space in which windows are diffused. A state is a flat (batch, dimensions) point in it."""
 
+import torch
 from torch import Tensor, nn
 
 from ..base import Shape
@@ -18,6 +19,8 @@ class Space(nn.Module):
         super().__init__()
         self.window_shape = (shape.length, shape.features)
         self.dimensions = shape.length * shape.features
+        self.temperature = nn.Buffer(torch.ones(()))
+        """The deviation of the noise that sampling starts from."""
 
     def fit(self, windows: Tensor) -> None:
         """Learn from (windows, length, features)."""
@@ -92,6 +95,10 @@ class GaussianSpace(Space):
         # An error moves a sample only as fast as its component's angle turns: by signal * noise.
         turning = (2 * level.signal * level.noise).sqrt()
         return errors * (turning * self._emphasis(self.config.error_power))
+
+    def spread(self, states: Tensor) -> Tensor:
+        """Root mean square, in which large components count more. It is 1 for the training windows."""
+        return (states * self._emphasis(0.25)).square().mean().sqrt()
 
     def _emphasis(self, power: float) -> Tensor:
         weights = self.variances**power

@@ -6,14 +6,13 @@ import torch
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from ..base import MAX_VALUES_AT_ONCE, Profile, Shape, Windows
+from ..base import MAX_VALUES_AT_ONCE, Profile, Shape
 from ..diffusion import DiffusionConfig, DiffusionGenerator
 from ..diffusion.config import Power
 from ..diffusion.recipes import QUICK, limit_epochs
 from ..diffusion.spaces import VARIANCE_FLOOR, GaussianSpace, Space
 from ..layers.basic import feed_forward, modulate, start_at_zero
 from ..layers.step_embedding import StepEmbedding
-from ..training.hardware import seeded
 from ..training.scaling import NormalScores, ScalingName
 
 STEP_FEATURES = 16
@@ -120,22 +119,16 @@ class Flow(DiffusionGenerator[FlowConfig]):
             return self.data_scores.inverse(self.sample_scores(windows))
         return windows
 
-    def _fit(self, windows: Windows) -> None:
-        super()._fit(windows)
-        if self.config.calibration_windows:
-            self._calibrate()
-
-    @torch.no_grad()
-    def _calibrate(self) -> None:
-        self.network.eval()
-        # A seed of its own, so that a resumed fit calibrates as an unbroken one does.
-        with seeded(self.seed, self.device):
-            rows = []
-            for chunk in torch.arange(self.config.calibration_windows).split(512):
-                # Neighbouring steps say much the same, so a few from each of many windows serve best.
-                drawn = super().generate(len(chunk)).flatten(0, 1)
-                rows.append(drawn[torch.randperm(len(drawn))[: CALIBRATION_ROWS * len(chunk)]])
-            self.sample_scores.fit(torch.cat(rows)[:, None])
+    def calibrate(self) -> None:
+        super().calibrate()
+        if not self.config.calibration_windows:
+            return
+        rows = []
+        for chunk in torch.arange(self.config.calibration_windows).split(512):
+            # Neighbouring steps say much the same, so a few from each of many windows serve best.
+            drawn = super().generate(len(chunk)).flatten(0, 1)
+            rows.append(drawn[torch.randperm(len(drawn))[: CALIBRATION_ROWS * len(chunk)]])
+        self.sample_scores.fit(torch.cat(rows)[:, None])
 
     def _assemble(self) -> None:
         super()._assemble()

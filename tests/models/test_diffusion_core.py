@@ -122,8 +122,24 @@ def test_a_network_that_predicts_zero_samples_the_fitted_gaussian(sampling_steps
 
 def test_the_full_ancestral_sampler_works_from_the_gaussian_start_too():
     windows = correlated_windows()
-    model = Silent(steps=1, learning_rate=1e-12, scaling="standard", sampler="ancestral", sampling_steps=None)
+    settings = {"sampler": "ancestral", "sampling_steps": None, "match_variance": False}
+    model = Silent(steps=1, learning_rate=1e-12, scaling="standard", **settings)
     np.testing.assert_allclose(model.fit(windows).sample(1000).std(0), windows.std(0), rtol=0.1)
+
+
+def test_matching_the_variance_makes_up_for_a_network_that_narrows_its_samples():
+    class Narrowing(DiffusionGenerator):
+        def build(self, length, features):
+            return Scaled(0.2)
+
+    def spread(match_variance):
+        evenly = {"signal_power": 0, "input_power": 0, "scaling": "standard"}
+        model = Narrowing(steps=1, learning_rate=1e-12, match_variance=match_variance, **evenly)
+        return model.fit(windows).sample(20_000).std() / windows.std()
+
+    windows = correlated_windows()
+    assert spread(False) < 0.97
+    assert spread(True) == pytest.approx(1, abs=0.02)
 
 
 def test_sampling_steps_counts_network_calls():
