@@ -28,7 +28,7 @@ class KoVAEConfig(NeuralConfig):
     prior_input: Literal["own", "posterior"] = "own"
     """The past on which the KL term's prior is conditioned: a rollout of its own, or the posterior's draw."""
     noise_momentum: float = Field(0.0, ge=0, le=0.2)
-    """How fast the covariance of the sampling noise follows the prior's errors. At 0 it stays the identity."""
+    """How fast the covariance of the sampling noise follows the prior's errors. 0 keeps the identity."""
     kl_weight: PositiveFloat = 0.009
     koopman_weight: NonNegativeFloat = 0.03
 

@@ -106,7 +106,8 @@ class TimeGAN(NeuralGenerator[TimeGANConfig]):
             "hidden": 32 if quick else 48,
             "discriminator_hidden": 32 if quick else 64,
             "layers": 1,
-            "latent": min(shape.features + 1, 32),
+            # Wider latents reconstruct better, but the generator learns them more slowly.
+            "latent": min(shape.features + 1, max(16, shape.features // 2)),
             "step_noise": min(shape.features + 1, 16),
             "window_noise": min(shape.features + 8, 32),
             "centred": True,

@@ -26,7 +26,7 @@ class Doubling(nn.ConvTranspose1d):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs, 3, stride=2)
 
-    def forward(self, sequence: Tensor) -> Tensor:
+    def forward(self, sequence: Tensor) -> Tensor:  # type: ignore[override]
         first, middle, last = self.weight.permute(2, 1, 0).contiguous()
         even = linear(sequence, first, self.bias) + linear(pad(sequence, (0, 0, 1, -1)), last)
         return torch.stack([even, linear(sequence, middle, self.bias)], 2).flatten(1, 2)
