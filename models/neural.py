@@ -6,11 +6,12 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from .base import Config, Generator, Profile, Shape, Windows, spread_subset
 from .training.batches import Batches
+from .training.calibration import Calibration
 from .training.hardware import autocast, fastest_precision, seeded
 from .training.muon import MOMENTUM, Muon
 from .training.scaling import SCALINGS, Scaling, ScalingName
@@ -32,6 +33,8 @@ class NeuralConfig(Config):
     """`linear` warms up, then falls to zero; `stepped` falls tenfold at 75% and at 90% of the budget."""
     clip_norm: PositiveFloat | None = None
     scaling: ScalingName = "unit"
+    calibration_windows: NonNegativeInt = 0
+    """Samples drawn after training to fit each feature's map onto the data's quantiles; 0 fits none."""
     precision: Literal["float32", "bfloat16", "auto"] = "float32"
     """`auto` is mixed bfloat16 where the hardware is fast at it, and float32 elsewhere."""
     compile: bool = False
@@ -55,6 +58,7 @@ class NeuralGenerator(Generator[NeuralConfigT]):
 
     network: Any
     scaling: Scaling
+    calibration: Calibration | None
     optimizers: dict[str, torch.optim.Optimizer]
 
     @abstractmethod
@@ -70,6 +74,12 @@ class NeuralGenerator(Generator[NeuralConfigT]):
 
     def prepare(self, windows: Tensor) -> None:
         """Fill the network's buffers from the training windows (an even subset of very many)."""
+
+    def calibrate(self) -> None:
+        """Learn from the trained model's own samples, in evaluation mode and without gradients."""
+        if self.calibration is not None:
+            chunks = torch.arange(self.config.calibration_windows).split(self._chunk_size)
+            self.calibration.fit_samples(self.generate(len(chunk)).float() for chunk in chunks)
 
     def encode(self, batch: Tensor) -> Tensor:
         """A fixed map from scaled windows to what `loss` takes; computed once where the data fit memory."""
@@ -155,11 +165,19 @@ class NeuralGenerator(Generator[NeuralConfigT]):
         return {name: tensor.cpu().numpy() for name, tensor in self._modules().state_dict().items()}
 
     def _modules(self) -> nn.Module:
-        return nn.ModuleDict({"network": self.network, "scaling": self.scaling})
+        modules = nn.ModuleDict({"network": self.network, "scaling": self.scaling})
+        modules.add_module("calibration", self.calibration)
+        return modules
+
+    @property
+    def _chunk_size(self) -> int:
+        return max(1, self.steps_per_chunk * (1 if self.device == "cpu" else 32) // self.shape.length)
 
     def _assemble(self) -> None:
         self.network = self.build(self.shape.length, self.shape.features).to(self.device)
         self.scaling = SCALINGS[self.config.scaling](self.shape.features).to(self.device)
+        calibrated = self.config.calibration_windows > 0
+        self.calibration = Calibration(self.shape.features).to(self.device) if calibrated else None
 
     def _restore(self, state: dict[str, np.ndarray]) -> None:
         with seeded(self.seed, self.device):
@@ -173,6 +191,10 @@ class NeuralGenerator(Generator[NeuralConfigT]):
             self.optimizers = self.make_optimizers()
             Trainer(self, batches).run()
         self.optimizers = {}
+        self.network.eval()
+        # Seeded afresh, so that a resumed fit calibrates as an unbroken one does.
+        with torch.no_grad(), seeded(self.seed, self.device):
+            self.calibrate()
 
     @torch.no_grad()
     def _prepare_batches(self, windows: Windows) -> Batches:
@@ -183,6 +205,8 @@ class NeuralGenerator(Generator[NeuralConfigT]):
         self.scaling.fit(subset)
         subset = self.scaling(subset)
         self.prepare(subset)
+        if self.calibration is not None:
+            self.calibration.data.fit(subset)
         if len(subset) == len(windows):
             encoded = self.encode(subset)
             return Batches(len(windows), encoded.__getitem__, self.seed, self.device)
@@ -194,13 +218,15 @@ class NeuralGenerator(Generator[NeuralConfigT]):
 
     @torch.no_grad()
     def _sample(self, n: int, seed: int) -> np.ndarray:
-        chunk = max(1, self.steps_per_chunk * (1 if self.device == "cpu" else 32) // self.shape.length)
+        chunk = self._chunk_size
         samples = np.empty((n, self.shape.length, self.shape.features), np.float32)
         self.network.eval()
         self.statistics = {}
         with seeded(seed, self.device):
             for start in range(0, n, chunk):
                 generated = self.generate(min(chunk, n - start)).float()
+                if self.calibration is not None:
+                    generated = self.calibration(generated)
                 samples[start : start + chunk] = self.scaling.inverse(generated).cpu().numpy()
                 self.supervision.on_progress(min(1.0, (start + chunk) / n))
         return samples

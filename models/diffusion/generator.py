@@ -5,10 +5,9 @@ from typing import ClassVar, TypeVar
 import torch
 from torch import Tensor, nn
 
-from ..base import Config, Windows
+from ..base import Config
 from ..neural import NeuralGenerator
 from ..training.batches import Batches
-from ..training.hardware import seeded
 from . import schedules
 from .config import DiffusionConfig
 from .samplers import SAMPLERS
@@ -125,22 +124,17 @@ class DiffusionGenerator(NeuralGenerator[DiffusionConfigT]):
         return SAMPLERS[self.config.sampler](self.estimate_noise, noise * self.space.temperature, levels)
 
     def calibrate(self) -> None:
-        """Learn from the trained model's own samples, in evaluation mode and without gradients."""
-        if not (self.config.match_variance and isinstance(self.space, GaussianSpace)):
-            return
+        if self.config.match_variance and isinstance(self.space, GaussianSpace):
+            self._match_variance(self.space)
+        super().calibrate()
+
+    def _match_variance(self, space: GaussianSpace) -> None:
         count = max(32, min(self.shape.windows, PILOT_STEPS // self.shape.length))
         noise = torch.randn(count, self.space.dimensions, device=self.device)
         for _ in range(2):
             # Against the noise's own spread and not against 1, which cancels most of the pilot's chance.
-            shortfall = self.space.spread(noise) / self.space.spread(self.denoise(noise))
-            self.space.temperature.mul_(shortfall).clamp_(*TEMPERATURE_RANGE)
-
-    def _fit(self, windows: Windows) -> None:
-        super()._fit(windows)
-        self.network.eval()
-        # Seeded afresh, so that a resumed fit calibrates as an unbroken one does.
-        with torch.no_grad(), seeded(self.seed, self.device):
-            self.calibrate()
+            shortfall = space.spread(noise) / space.spread(self.denoise(noise))
+            space.temperature.mul_(shortfall).clamp_(*TEMPERATURE_RANGE)
 
     def _assemble(self) -> None:
         config = self.config

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import torch
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from ..base import MAX_VALUES_AT_ONCE, Profile, Shape
@@ -13,10 +13,9 @@ from ..diffusion.recipes import QUICK, limit_epochs
 from ..diffusion.spaces import VARIANCE_FLOOR, GaussianSpace, Space
 from ..layers.basic import feed_forward, modulate, start_at_zero
 from ..layers.step_embedding import StepEmbedding
-from ..training.scaling import NormalScores, ScalingName
+from ..training.scaling import ScalingName
 
 STEP_FEATURES = 16
-CALIBRATION_ROWS = 8
 
 
 class FlowConfig(DiffusionConfig):
@@ -30,8 +29,6 @@ class FlowConfig(DiffusionConfig):
     depth: PositiveInt = 3
     components: PositiveInt = 256
     """How many leading principal components the network moves. The others stay Gaussian."""
-    calibration_windows: NonNegativeInt = 0
-    """Samples drawn after training to fit each feature's map onto the data's quantiles; 0 fits none."""
 
 
 class LeadingSpace(GaussianSpace):
@@ -107,37 +104,3 @@ class Flow(DiffusionGenerator[FlowConfig]):
 
     def build(self, length: int, features: int) -> nn.Module:
         return Velocity(self.space.dimensions, self.config)
-
-    def prepare(self, windows: Tensor) -> None:
-        super().prepare(windows)
-        if self.config.calibration_windows:
-            self.data_scores.fit(windows)
-
-    def generate(self, n: int) -> Tensor:
-        windows = super().generate(n)
-        if self.config.calibration_windows:
-            return self.data_scores.inverse(self.sample_scores(windows))
-        return windows
-
-    def calibrate(self) -> None:
-        super().calibrate()
-        if not self.config.calibration_windows:
-            return
-        rows = []
-        for chunk in torch.arange(self.config.calibration_windows).split(512):
-            # Neighbouring steps say much the same, so a few from each of many windows serve best.
-            drawn = super().generate(len(chunk)).flatten(0, 1)
-            rows.append(drawn[torch.randperm(len(drawn))[: CALIBRATION_ROWS * len(chunk)]])
-        self.sample_scores.fit(torch.cat(rows)[:, None])
-
-    def _assemble(self) -> None:
-        super()._assemble()
-        self.data_scores, self.sample_scores = (
-            NormalScores(self.shape.features).to(self.device) for _ in range(2)
-        )
-
-    def _modules(self) -> nn.Module:
-        modules = super()._modules()
-        modules.add_module("data_scores", self.data_scores)
-        modules.add_module("sample_scores", self.sample_scores)
-        return modules

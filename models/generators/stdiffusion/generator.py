@@ -16,6 +16,7 @@ MAX_DRAWS_PER_SAMPLE = 10
 
 class STDiffusion(DiffusionGenerator[STDiffusionConfig]):
     config_class = STDiffusionConfig
+    _rejected = 0
 
     @classmethod
     def recipe(cls, profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any]:
