@@ -12,7 +12,7 @@ from ..layers.recurrent import Recurrent, glorot
 from ..layers.sinkhorn import transport_cost
 from ..neural import NeuralConfig, NeuralGenerator
 from ..training.batches import Batches
-from ..training.sizing import level_budget
+from ..training.sizing import calibration_windows, level_budget
 
 NORM_EPSILON = 1e-3
 
@@ -109,6 +109,7 @@ class CotGAN(NeuralGenerator[CotGANConfig]):
             "martingale_weight": 1.0,
             "simultaneous": True,
             "scaling": "normal-scores",
+            "calibration_windows": calibration_windows(profile, shape),
             "optimizer": "muon",
             "betas": (0.5, 0.99),
             "learning_rate": 1e-2 if quick else 4e-3,

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ..base import Profile, Shape
 from ..layers.recurrent import FUSED, states_of
 from ..neural import NeuralConfig, NeuralGenerator
-from ..training.sizing import level_budget
+from ..training.sizing import calibration_windows, level_budget
 
 KOOPMAN_ROLLOUTS = 16
 """Enough for the Koopman term, when the KL term has no use for rollouts."""
@@ -140,6 +140,7 @@ class KoVAE(NeuralGenerator[KoVAEConfig]):
             "noise_momentum": 0.05 if quick else 0.01,
             "kl_weight": 0.1 if quick else 0.03,
             "scaling": "normal-scores",
+            "calibration_windows": calibration_windows(profile, shape),
             "optimizer": "muon",
             "learning_rate": 2e-2 if quick else 8e-3,
             "rate_schedule": "linear",

@@ -13,7 +13,7 @@ from ..layers.noise import hold_first_step
 from ..layers.recurrent import Cell, Recurrent
 from ..neural import NeuralConfig, NeuralGenerator
 from ..training.batches import Batches
-from ..training.sizing import level_budget
+from ..training.sizing import calibration_windows, level_budget
 
 DISCRIMINATOR_FLOOR = 0.15
 """A discriminator whose loss is below this is far enough ahead, and skips its update."""
@@ -118,6 +118,7 @@ class TimeGAN(NeuralGenerator[TimeGANConfig]):
             "generator_updates": 1,
             "embedder_every": 8,
             "scaling": "normal-scores",
+            "calibration_windows": calibration_windows(profile, shape),
             "optimizer": "muon",
             "learning_rate": 2e-2 if quick else 8e-3,
             "generator_rate": 6e-3 if quick else 3e-3,

@@ -8,15 +8,15 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from ..base import Profile, Shape, Windows, spread_subset
+from ..base import Profile, Shape
 from ..layers.recurrent import glorot
 from ..layers.strided import Doubling, Halving
 from ..neural import NeuralConfig, NeuralGenerator
-from ..training.sizing import level_budget
+from ..training.sizing import calibration_windows, level_budget
 
 MAX_DENSE_VALUES = 8192
 """The dense head has the square of this many weights, and Adam keeps three more copies: 1 GB."""
-MAX_ENCODED_STEPS = 400_000
+MAX_ENCODED_STEPS = 500_000
 
 
 class TimeVAEConfig(NeuralConfig):
@@ -129,6 +129,7 @@ class TimeVAE(NeuralGenerator[TimeVAEConfig]):
             "head": "per-step",
             "draw_from": "fitted",
             "scaling": "normal-scores",
+            "calibration_windows": calibration_windows(profile, shape),
             "optimizer": "muon",
             "learning_rate": 1e-2 if quick else 4e-3,
             "rate_schedule": "linear",
@@ -153,11 +154,13 @@ class TimeVAE(NeuralGenerator[TimeVAEConfig]):
         noise = torch.randn(n, self.config.latent, device=self.device)
         return self.network.decode(self.network.latent_mean + noise @ self.network.latent_root.T)
 
-    def _fit(self, windows: Windows) -> None:
-        super()._fit(windows)
+    def prepare(self, windows: Tensor) -> None:
+        stride = math.ceil(windows.shape[0] * windows.shape[1] / MAX_ENCODED_STEPS)
+        self._to_encode = windows[::stride]
+
+    def calibrate(self) -> None:
         if self.config.draw_from == "fitted":
-            subset = spread_subset(windows, MAX_ENCODED_STEPS * self.shape.features)
-            chunks = torch.as_tensor(subset, device=self.device).split(256)
-            with torch.no_grad():
-                posteriors = [self.network.posterior(self.scaling(chunk)) for chunk in chunks]
+            posteriors = [self.network.posterior(chunk) for chunk in self._to_encode.split(256)]
             self.network.fit_latents(torch.cat(posteriors, 1))
+        del self._to_encode
+        super().calibrate()
