@@ -31,6 +31,12 @@ def training_budget(shape: Shape, steps: int, batch_size: int) -> dict[str, int]
     return {"steps": limit_epochs(shape, min(steps, round(affordable)), batch), "batch_size": batch}
 
 
+def standard_budget(shape: Shape, steps: int) -> dict[str, int]:
+    """Training, then the calibration of the marginals, which costs about a twentieth as much."""
+    calibration_windows = min(8000, max(2000, 8000 * 24 // shape.length))
+    return training_budget(shape, steps, 64) | {"calibration_windows": calibration_windows}
+
+
 def limit_epochs(shape: Shape, steps: int, batch_size: int) -> int:
     """Stop sooner on few windows, which a network would otherwise learn by heart."""
     return max(1, min(steps, max(FEWEST_STEPS, MAX_EPOCHS * shape.windows // batch_size)))

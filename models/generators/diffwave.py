@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..base import Profile, Shape
 from ..diffusion import DiffusionConfig, DiffusionGenerator
-from ..diffusion.recipes import PUBLISHED, QUICK, training_budget
+from ..diffusion.recipes import PUBLISHED, QUICK, standard_budget, training_budget
 from ..layers.basic import Convolution, start_at_zero
 from ..layers.step_embedding import SMOOTH_FREQUENCIES, StepEmbedding
 
@@ -77,7 +77,7 @@ class DiffWave(DiffusionGenerator[DiffWaveConfig]):
             return QUICK | training_budget(shape, 300, 32) | sizes
         if profile == "standard":
             depth = max(5, cycle)
-            return training_budget(shape, 8000 * 5 // depth, 64) | {"depth": depth, "dilation_cycle": cycle}
+            return standard_budget(shape, 7400 * 5 // depth) | {"depth": depth, "dilation_cycle": cycle}
         return PUBLISHED | {
             "steps": 125_000,
             "batch_size": 128,

@@ -6,7 +6,7 @@ from pydantic import PositiveFloat, PositiveInt, field_validator
 
 from ...base import Profile, Shape
 from ...diffusion import DiffusionConfig
-from ...diffusion.recipes import PUBLISHED, QUICK, nearest_published, training_budget
+from ...diffusion.recipes import PUBLISHED, QUICK, nearest_published, standard_budget, training_budget
 from ...layers.step_embedding import SMOOTH_FREQUENCIES
 
 
@@ -62,7 +62,7 @@ def recipe(profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any
         sizes = {"width": 16, "heads": 1, "decoder_blocks": 1, "sampling_steps": 2}
         return QUICK | training_budget(shape, 200, 32) | sizes
     if profile == "standard":
-        return training_budget(shape, 6000, 64)
+        return standard_budget(shape, 5400)
     nearest = nearest_published({name: row.features for name, row in DATASETS.items()}, shape, dataset)
     row = DATASETS[nearest]._asdict()
     del row["features"]

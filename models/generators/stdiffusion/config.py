@@ -6,7 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from ...base import Profile, Shape
 from ...diffusion import DiffusionConfig
-from ...diffusion.recipes import PUBLISHED, QUICK, nearest_published, training_budget
+from ...diffusion.recipes import PUBLISHED, QUICK, nearest_published, standard_budget, training_budget
 from ...layers.step_embedding import SMOOTH_FREQUENCIES
 from ...layers.wavelet import WaveletMode
 
@@ -70,7 +70,7 @@ def recipe(profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any
     if profile == "quick":
         return QUICK | training_budget(shape, 150, 32) | {"width": 16, "heads": 1, "sampling_steps": 1}
     if profile == "standard":
-        return training_budget(shape, 5600, 64)
+        return standard_budget(shape, 5500)
     table = LONG_WINDOWS if shape.length >= SHORTEST_LONG_WINDOW else SHORT_WINDOWS
     nearest = nearest_published({name: row.features for name, row in table.items()}, shape, dataset)
     row = table[nearest]._asdict()
