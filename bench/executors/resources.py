@@ -4,6 +4,7 @@ import contextlib
 import os
 import platform
 import re
+import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -18,6 +19,8 @@ from ..errors import InputError
 
 WORKER_BYTES = 2 * 2**30
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+# By default glibc hands each large tensor's pages back to the system, and faults them in again every step.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -27,6 +30,12 @@ class Slot:
 
     device: str
     threads: int
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Variables for a process in this slot, under which it also finds the modules that this one does."""
+        path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
+        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | ALLOCATOR | {"PYTHONPATH": path}
 
 
 def granted_cores() -> int:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..store.folders import SAMPLES
-from .resources import THREAD_VARIABLES, Slot, devices_for
-from .worker import import_path, send_output_to
+from .resources import Slot, devices_for
+from .worker import send_output_to
 
 if TYPE_CHECKING:
     from ..planning.job import Job
@@ -96,7 +96,6 @@ def _submit(jobs: Sequence["Job"], options: Slurm, slot: Slot, limit: int | None
 
     # Without accounting, submitit's own watcher never learns that a job has ended, so squeue is asked.
     executor = submitit.SlurmExecutor(jobs[0].store.scratch / "slurm", max_num_timeout=MAX_TIMEOUTS)
-    variables = dict.fromkeys(THREAD_VARIABLES, str(slot.threads)) | {"PYTHONPATH": import_path()}
     executor.update_parameters(
         job_name=JOB_NAME,
         partition=options.partition,
@@ -107,7 +106,7 @@ def _submit(jobs: Sequence["Job"], options: Slurm, slot: Slot, limit: int | None
         gpus_per_node=options.gpus or None,
         array_parallelism=limit or LARGEST_ARRAY,
         signal_delay_s=min(90, options.minutes * 10),
-        setup=[f"export {name}={shlex.quote(value)}" for name, value in variables.items()],
+        setup=[f"export {name}={shlex.quote(value)}" for name, value in slot.environment.items()],
         additional_parameters={"requeue": True},
     )
     for job in jobs:

@@ -25,24 +25,16 @@ if TYPE_CHECKING:
 PR_SET_PDEATHSIG = 1
 
 
-def import_path() -> str:
-    """PYTHONPATH under which another interpreter finds what this one does."""
-    return os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
-
-
 class Worker:
     """Start it in a thread that outlives it: Linux ends a worker when that thread ends."""
 
     def __init__(self, slot: "Slot") -> None:
-        from .resources import THREAD_VARIABLES
-
         self.slot = slot
-        variables = dict.fromkeys(THREAD_VARIABLES, str(slot.threads)) | {"PYTHONPATH": import_path()}
         self.process: subprocess.Popen[Any] = subprocess.Popen(
             [sys.executable, "-P", "-u", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | variables,
+            env=os.environ | slot.environment,
         )
 
     @property
