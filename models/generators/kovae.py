@@ -12,9 +12,6 @@ from ..layers.recurrent import FUSED, states_of
 from ..neural import NeuralConfig, NeuralGenerator
 from ..training.sizing import calibration_windows, level_budget
 
-KOOPMAN_ROLLOUTS = 16
-"""Enough for the Koopman term, when the KL term has no use for rollouts."""
-
 
 class KoVAEConfig(NeuralConfig):
     batch_size: PositiveInt = 64
@@ -25,8 +22,6 @@ class KoVAEConfig(NeuralConfig):
     layers: PositiveInt = 3
     latent: PositiveInt = 16
     prior_hidden: PositiveInt = 20
-    prior_input: Literal["own", "posterior"] = "own"
-    """The past on which the KL term's prior is conditioned: a rollout of its own, or the posterior's draw."""
     noise_momentum: float = Field(0.0, ge=0, le=0.2)
     """How fast the covariance of the sampling noise follows the prior's errors. 0 keeps the identity."""
     kl_weight: PositiveFloat = 0.009
@@ -64,18 +59,15 @@ class Prior(nn.Module):
         self.cell = nn.GRUCell(latent, hidden)
         self.gaussian = nn.Linear(hidden, 2 * latent)
 
-    def forward(self, noise: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
-        """Roll out a path for each row of `noise`, and follow each of the `given` paths in the same loop.
-
-        Returns the rollouts, and the Gaussians along the rollouts and then along the given paths.
-        """
-        state, previous = None, noise.new_zeros(len(noise) + len(given), noise.shape[2])
+    def forward(self, noise: Tensor) -> tuple[Tensor, Tensor]:
+        """Roll out a path for each row of `noise`. Returns the paths and the Gaussians along them."""
+        state, previous = None, torch.zeros_like(noise[:, 0])
         rollout, gaussians = [], []
-        for step_noise, step_given in zip(noise.unbind(1), given.unbind(1), strict=True):
+        for step_noise in noise.unbind(1):
             state = self.cell(previous, state)
             gaussians.append(self.gaussian(state).float())
-            rollout.append(_draw(gaussians[-1][: len(noise)], step_noise))
-            previous = torch.cat([rollout[-1], step_given])
+            previous = _draw(gaussians[-1], step_noise)
+            rollout.append(previous)
         return torch.stack(rollout, 1), torch.stack(gaussians, 1)
 
 
@@ -110,14 +102,12 @@ class Network(nn.Module):
         posterior = self.posterior(self.norm(states.flatten(0, 1))).float().unflatten(0, windows.shape[:2])
         noise, prior_noise = torch.randn(2, *windows.shape[:2], self.config.latent, device=windows.device)
         paths, count = _draw(posterior, noise), len(windows)
-        if self.config.prior_input == "own":
-            rollouts, prior = self.prior(prior_noise, paths[:0])
-        else:
-            rollouts, prior = self.prior(prior_noise[:KOOPMAN_ROLLOUTS], paths)
+        # The prior runs on its own samples and never sees the posterior's, unlike most sequential VAEs'.
+        rollouts, prior = self.prior(prior_noise)
         if self.config.noise_momentum:
-            self.follow_errors(paths, prior[-count:])
+            self.follow_errors(paths, prior)
         error = (windows - self.decode(paths)).square().sum()
-        return error / count, kl_divergence(posterior, prior[-count:]) / count, koopman_error(rollouts)
+        return error / count, kl_divergence(posterior, prior) / count, koopman_error(rollouts)
 
 
 class KoVAE(NeuralGenerator[KoVAEConfig]):
@@ -136,9 +126,8 @@ class KoVAE(NeuralGenerator[KoVAEConfig]):
             "layers": 1,
             "latent": min(max(8, shape.features), 32),
             "prior_hidden": 32 if quick else 64,
-            "prior_input": "posterior",
             "noise_momentum": 0.05 if quick else 0.01,
-            "kl_weight": 0.1 if quick else 0.03,
+            "kl_weight": 1.0,
             "scaling": "normal-scores",
             "calibration_windows": calibration_windows(profile, shape),
             "optimizer": "muon",
@@ -158,4 +147,4 @@ class KoVAE(NeuralGenerator[KoVAEConfig]):
     def generate(self, n: int) -> Tensor:
         roots = torch.linalg.cholesky(self.network.noise_covariance).float()
         noise = (roots @ torch.randn(*roots.shape[:2], n, device=self.device)).permute(2, 0, 1)
-        return self.network.decode(self.network.prior(noise, noise[:0])[0])
+        return self.network.decode(self.network.prior(noise)[0])

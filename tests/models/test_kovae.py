@@ -42,21 +42,14 @@ def test_kl_divergence_matches_pytorchs():
     torch.testing.assert_close(kl_divergence(*pair), torch.distributions.kl_divergence(*normals).sum())
 
 
-def test_following_a_rollout_gives_the_gaussians_that_drew_it():
-    torch.manual_seed(0)
+def test_the_prior_draws_each_step_from_a_gaussian_of_its_own_past():
     prior, noise = Prior(3, 5), torch.randn(2, 6, 3)
-    rollouts, gaussians = prior(noise, noise[:0])
-    torch.testing.assert_close(rollouts, gaussians[..., :3] + gaussians[..., 3:].exp().sqrt() * noise)
-    torch.testing.assert_close(prior(torch.randn(4, 6, 3), rollouts)[1][4:], gaussians)
-
-
-@pytest.mark.parametrize(("profile", "followed"), [("paper", 0), ("standard", 4)])
-def test_the_published_prior_never_sees_the_posterior(profile, followed):
-    model = KoVAE(profile=profile, steps=1).fit(np.zeros((2, 3, 2), np.float32))
-    seen = []
-    model.network.prior.register_forward_pre_hook(lambda module, inputs: seen.append(len(inputs[1])))
-    model.loss(torch.rand(4, 3, 2))
-    assert seen == [followed]
+    rollouts, gaussians = prior(noise)
+    mean, log_variance = gaussians.chunk(2, -1)
+    torch.testing.assert_close(rollouts, mean + (log_variance / 2).exp() * noise)
+    noise[:, 3] += 1
+    changed = (prior(noise)[1] != gaussians).any(dim=(0, 2))
+    assert changed.tolist() == [False] * 4 + [True] * 2
 
 
 def test_sampling_noise_takes_the_covariance_of_the_priors_errors():
