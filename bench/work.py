@@ -26,8 +26,13 @@ PREPARATION = "preparation"
 PROJECTION = "projection"
 
 
-def complete(job: Job, device: str, stages: Sequence[str] | None = None) -> dict[str, str]:
-    """Run those of the stages (by default all) that are not stored. Returns the cause of each that failed."""
+def complete(
+    job: Job, device: str, stages: Sequence[str] | None = None, companions: Sequence[Job] = ()
+) -> dict[str, str]:
+    """Run those of the stages (by default all) that are not stored. Returns the cause of each that failed.
+
+    `companions` are sampled cells of the same data and seed, to be scored in the same batch.
+    """
     scorings = {scoring.key: scoring for scoring in job.scorings}
     failures = {}
     for stage in [SAMPLES, *scorings] if stages is None else stages:
@@ -41,7 +46,7 @@ def complete(job: Job, device: str, stages: Sequence[str] | None = None) -> dict
 
                 embed_samples(job.store, job.listing)
             else:
-                _score(job, scorings[stage], device)
+                _score([job, *companions], scorings[stage], device)
         except Exception as error:
             with contextlib.suppress(OSError):
                 traceback.print_exc()
@@ -98,24 +103,28 @@ def _samples(job: Job, device: str) -> np.ndarray:
         return samples
 
 
-def _score(job: Job, scoring: Scoring, device: str) -> None:
-    folder = job.folder
-    samples = _samples(job, device)
-    with folder.lock(scoring.key):
-        if folder.scores([scoring.key]):
+def _score(jobs: Sequence[Job], scoring: Scoring, device: str) -> None:
+    """The jobs share their data and seed."""
+    # Locks are taken in one order everywhere, so that two runs cannot each wait for the other.
+    sets = {job: _samples(job, device) for job in sorted(jobs, key=lambda job: job.cell.key)}
+    with contextlib.ExitStack() as locks:
+        for job in sets:
+            locks.enter_context(job.folder.lock(scoring.key))
+            job.folder.clear_failure(scoring.key)
+        sets = {job: samples for job, samples in sets.items() if not job.folder.scores([scoring.key])}
+        if not sets:
             return
-        folder.clear_failure(scoring.key)
-        metric, reference = create(scoring.metric, **scoring.settings), job.data.reference()
+        metric, reference = create(scoring.metric, **scoring.settings), jobs[0].data.reference()
         started = time.perf_counter()
-        values = metric.score(reference, [samples], range(scoring.trials), _context(job, device))[0]
-        record = asdict(scoring) | {
-            "values": [_number(value) for value in values],
-            "seconds": time.perf_counter() - started,
-            "samples": checksum(samples),
-        }
-        if job.cell.model == "real" and hasattr(metric, "trivial"):
-            record["trivial"] = _number(metric.trivial(reference))
-        folder.write(f"scores/{scoring.key}", record | provenance(device))
+        table = metric.score(reference, list(sets.values()), range(scoring.trials), _context(jobs[0], device))
+        shared = (
+            asdict(scoring) | {"seconds": (time.perf_counter() - started) / len(sets)} | provenance(device)
+        )
+        for (job, samples), values in zip(sets.items(), table, strict=True):
+            record = shared | {"values": [_number(value) for value in values], "samples": checksum(samples)}
+            if job.cell.model == "real" and hasattr(metric, "trivial"):
+                record["trivial"] = _number(metric.trivial(reference))
+            job.folder.write(f"scores/{scoring.key}", record)
 
 
 def _prepare(job: Job, device: str) -> None:

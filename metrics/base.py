@@ -77,6 +77,8 @@ class Metric(BaseModel, ABC):
     """Raised whenever the numbers change, so that stored ones are computed again."""
     quick: ClassVar[dict[str, Any]] = {}
     """The shortened settings of the `quick` profile."""
+    batches_sets: ClassVar[bool] = False
+    """Whether several sets in one call cost less than a call for each."""
     slow_to_prepare: ClassVar[bool] = False
     """Whether idle workers should help to fill the cache, which scoring no sets at all does."""
 

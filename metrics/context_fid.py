@@ -13,7 +13,7 @@ from .denormals import flushed_denormals
 from .inputs import MIN_WINDOWS, scored_samples
 from .moments import Moments, moments
 from .seeding import generator
-from .ts2vec import Encoder
+from .ts2vec import EMBEDDING, Encoder
 from .ts2vec_training import default_steps, train
 
 _CPU_ROWS = 1536
@@ -87,5 +87,9 @@ def _embeddings(encoder: Encoder, windows: np.ndarray, rows: np.ndarray) -> Iter
     size = max((_CPU_ROWS if like.is_cpu else _GPU_ROWS) // windows.shape[1], 1)
     for start in range(0, len(rows), _WINDOWS_PER_BLOCK):
         block = rows[start : start + _WINDOWS_PER_BLOCK]
-        chunks = (windows[block[first : first + size]] for first in range(0, len(block), size))
-        yield torch.cat([encoder(torch.from_numpy(chunk).to(like)) for chunk in chunks]).cpu().numpy()
+        # Filled in place: small results kept between large activations fragment the heap by gigabytes.
+        embeddings = like.new_empty(len(block), EMBEDDING)
+        for first in range(0, len(block), size):
+            chunk = torch.from_numpy(windows[block[first : first + size]]).to(like)
+            embeddings[first : first + size] = encoder(chunk)
+        yield embeddings.cpu().numpy()

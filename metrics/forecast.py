@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
-from sklearn.linear_model import Ridge
 
 from .base import Context, Metric, Reference
 from .neighbours import flat, pick
@@ -83,6 +82,9 @@ class Task:
 
 def _errors(train: tuple[np.ndarray, np.ndarray], test: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """Each feature's root mean squared error."""
+    # Slow to import, and planning a run needs none of it.
+    from sklearn.linear_model import Ridge
+
     count, terms = train[0].shape
     # The penalty is slight unless the terms come near to outnumbering the examples.
     model = Ridge(alpha=1 + terms * (terms / count) ** 2).fit(train[0], flat(train[1]))

@@ -30,6 +30,8 @@ class Trial(NamedTuple):
 class GruScore(Metric):
     """A score that trains one small GRU per sample set and trial."""
 
+    batches_sets = True
+
     steps: PositiveInt
     learning_rate: float = Field(1e-3, gt=0, le=1)
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 CHUNK_VALUES = 2**21
 """How many values of a large array are copied at a time."""
@@ -38,6 +37,9 @@ def principal_axes(
     windows: np.ndarray, dimensions: int, rng: np.random.Generator
 ) -> Callable[[np.ndarray], np.ndarray]:
     """A map from any windows to (windows, at most `dimensions`) along the main axes of these ones."""
+    # Slow to import, and planning a run needs none of it.
+    from sklearn.utils.extmath import randomized_svd
+
     rows = flat(windows[pick(len(windows), 1000, rng)])
     centre = rows.mean(0)
     _, _, axes = randomized_svd(

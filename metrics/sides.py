@@ -5,7 +5,6 @@ samples that overlap each other because they were cut from one series.
 """
 
 import numpy as np
-from sklearn.metrics import pairwise_distances_argmin
 
 from .blocks import hold_out, number_blocks, purge, recover_positions
 from .neighbours import pick, principal_axes
@@ -34,6 +33,9 @@ class Splitter:
         limit: int,
         rng: np.random.Generator,
     ) -> None:
+        # Slow to import, and planning a run needs none of it.
+        from sklearn.metrics import pairwise_distances_argmin
+
         self.positions, self.length = positions, real.shape[1]
         self.blocks = _blocks(positions, self.length)
         project = principal_axes(real, 32, rng)

@@ -1,7 +1,5 @@
 """Runs cells on this machine, a stage at a time, so that all workers stay busy until the end."""
 
-import contextlib
-import itertools
 import queue
 import threading
 from collections.abc import Sequence
@@ -12,31 +10,22 @@ from ..store.folders import SAMPLES
 from ..work import PREPARATION, PROJECTION
 from .progress import Monitor
 from .resources import Slot
+from .tasks import Task, TaskQueue
 from .worker import Worker
 
 POLL_SECONDS = 0.25
 
 
-class Task(NamedTuple):
-    """Scores come before new fits, so that cells finish, and reach the report, one after another."""
-
-    is_fit: bool
-    order: int
-    job: Job | None
-    stage: str
+class Event(NamedTuple):
+    task: Task
+    ended: bool
+    cause: str | None = None
 
 
 def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], monitor: Monitor, *, project: bool) -> None:
     """`project` has the workers prepare the report's t-SNE panels too."""
-    waiting: queue.PriorityQueue[Task] = queue.PriorityQueue()
-    events: queue.Queue[tuple[Task, dict[str, str] | None]] = queue.Queue()
-    order = itertools.count()
-
-    def submit(job: Job, stages: list[str]) -> int:
-        for stage in stages:
-            waiting.put(Task(stage == SAMPLES, next(order), job, stage))
-        return len(stages)
-
+    waiting = TaskQueue(len(slots))
+    events: queue.Queue[Event] = queue.Queue()
     first_seed = min(job.cell.seed for job in jobs)
     prepared: set[tuple[str, int]] = set()
 
@@ -50,7 +39,9 @@ def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], monitor: Monitor, *,
     open_tasks = 0
     for job in jobs:
         stages = job.unfinished()
-        open_tasks += submit(job, [SAMPLES] if SAMPLES in stages else stages)
+        stages = [SAMPLES] if SAMPLES in stages else stages
+        waiting.put(job, stages)
+        open_tasks += len(stages)
     lanes = [_Lane(slot, waiting, events) for slot in slots]
     try:
         for lane in lanes:
@@ -58,22 +49,19 @@ def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], monitor: Monitor, *,
         while open_tasks:
             monitor.tick()
             try:
-                (_, _, sent, stage), failures = events.get(timeout=POLL_SECONDS)
+                (job, stage), ended, cause = events.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 continue
-            assert sent is not None
-            if failures is None:
-                monitor.started(sent, stage)
+            if not ended:
+                monitor.started(job, stage)
                 continue
-            open_tasks -= 1
-            if stage == SAMPLES and not failures:
-                open_tasks += submit(sent, after_sampling(sent))
-            monitor.ended(sent, stage, failures.get(stage))
+            stages = after_sampling(job) if stage == SAMPLES and cause is None else []
+            waiting.put(job, stages)
+            open_tasks += len(stages) - 1
+            monitor.ended(job, stage, cause)
     finally:
+        waiting.close()
         for lane in lanes:
-            lane.stopping.set()
-        for index, lane in enumerate(lanes):
-            waiting.put(Task(False, -1 - index, None, ""))
             lane.kill_workers()
         for lane in lanes:
             if lane.is_alive():
@@ -81,46 +69,46 @@ def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], monitor: Monitor, *,
 
 
 class _Lane(threading.Thread):
-    """Feeds one slot's worker. It posts (task, None) as a task starts, and (task, failures) as it ends."""
+    """Feeds one slot's worker, and posts an event as each task starts and ends."""
 
-    def __init__(
-        self,
-        slot: Slot,
-        waiting: "queue.PriorityQueue[Task]",
-        events: "queue.Queue[tuple[Task, dict[str, str] | None]]",
-    ) -> None:
+    def __init__(self, slot: Slot, waiting: TaskQueue, events: "queue.Queue[Event]") -> None:
         super().__init__(daemon=True)
         self.slot, self.waiting, self.events = slot, waiting, events
-        self.stopping = threading.Event()
         self.workers: dict[bool, Worker] = {}
         self.workers_lock = threading.Lock()
 
     def run(self) -> None:
-        while (task := self.waiting.get()).job is not None and not self.stopping.is_set():
-            self.events.put((task, None))
-            self.events.put((task, self._attempt(task.job, task.stage)))
+        while batch := self.waiting.take():
+            for task in batch:
+                self.events.put(Event(task, ended=False))
+            cause = self._attempt(batch)
+            for task in batch:
+                # A batch's fault may be one set's alone, so each gets a try of its own.
+                own_cause = self._attempt([task]) if cause is not None and len(batch) > 1 else cause
+                self.events.put(Event(task, ended=True, cause=own_cause))
         for worker in self.workers.values():
             worker.close()
 
-    def _attempt(self, job: Job, stage: str) -> dict[str, str]:
+    def _attempt(self, batch: list[Task]) -> str | None:
+        job, stage = batch[0]
         # A user's model gets a process to itself, so that nothing it does can reach another cell.
         private = stage == SAMPLES and job.runs_users_code
         try:
-            failures = self._worker(private).complete(job, [stage])
+            cause = self._worker(private).complete(job, [stage], [task.job for task in batch[1:]]).get(stage)
         except Exception as error:
-            failures = {stage: str(error)}
+            cause = str(error)
             # Ctrl-C can end a worker that is still starting, just before the run hears of it.
-            if not self.stopping.wait(POLL_SECONDS):
-                job.folder.record_failure(stage, str(error))
+            if not self.waiting.closed.wait(POLL_SECONDS):
+                job.folder.record_failure(stage, cause)
         # After a fault a worker's state is unknown: a CUDA error, for one, is permanent.
-        if private or failures:
-            with self.workers_lock, contextlib.suppress(KeyError):
+        with self.workers_lock:
+            if (private or cause is not None) and private in self.workers:
                 self.workers.pop(private).close()
-        return failures
+        return cause
 
     def _worker(self, private: bool) -> Worker:
         with self.workers_lock:
-            if self.stopping.is_set():
+            if self.waiting.closed.is_set():
                 raise ChildProcessError("The run was stopped.")
             if private not in self.workers or not self.workers[private].alive:
                 self.workers[private] = Worker(self.slot)

@@ -41,14 +41,14 @@ class Worker:
     def alive(self) -> bool:
         return self.process.poll() is None
 
-    def complete(self, job: "Job", stages: Sequence[str]) -> dict[str, str]:
+    def complete(self, job: "Job", stages: Sequence[str], companions: Sequence["Job"]) -> dict[str, str]:
         """As `work.complete`. Raises ChildProcessError if the worker dies."""
         import cloudpickle
 
         assert self.process.stdin and self.process.stdout
         try:
             # Pickled twice, so that the worker can open the log before it loads a user's class.
-            task = cloudpickle.dumps((job, self.slot.device, stages))
+            task = cloudpickle.dumps((job, self.slot.device, stages, companions))
             pickle.dump((job.folder.log, task), self.process.stdin)
             self.process.stdin.flush()
             return pickle.load(self.process.stdout)

@@ -6,18 +6,17 @@ import pandas as pd
 
 from ..store.folders import SAMPLES
 from .job import Job
-from .selection import Model
 
 FIT_AND_SAMPLE_SECONDS = {"quick": 6.0, "standard": 330.0, "paper": 50_000.0}
 # For five trials on 20,000 windows of 24 steps: fixed, and per feature.
-SCORE_SECONDS = {"discriminative": (6, 1.2), "predictive": (10, 1.5), "context_fid": (30, 0.1)}
+SCORE_SECONDS = {"discriminative": (2, 0.8), "predictive": (3, 1.0), "context_fid": (25, 0.1)}
 OTHER_SCORE_SECONDS = (1, 0.1)
 QUICK_SHARE = 0.03
 
 
 def stage_seconds(job: Job, stage: str) -> float:
     if stage == SAMPLES:
-        if not isinstance(job.maker, Model) or job.maker.role == "control":
+        if not job.is_trained:
             return 1.0
         minutes = job.cell.config.get("minutes")
         return 60 * minutes if isinstance(minutes, float) else FIT_AND_SAMPLE_SECONDS[job.profile]

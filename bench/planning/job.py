@@ -33,6 +33,10 @@ class Job:
         return f"{self.listing.model} on {self.listing.dataset}, seed {self.cell.seed}"
 
     @property
+    def is_trained(self) -> bool:
+        return isinstance(self.maker, Model) and self.maker.role != "control"
+
+    @property
     def runs_users_code(self) -> bool:
         return isinstance(self.maker, Model) and self.maker.plugin is not None
 

@@ -125,3 +125,14 @@ def test_one_feature_gives_a_report_in_which_correlation_does_not_apply(cli):
     assert "n/a" in output
     assert "Gaussian" in output
     assert list(Path("scores/report/figures").glob("*.png"))
+
+
+def test_sets_scored_as_one_batch_get_their_own_scores_and_their_own_faults():
+    data = data_of("series.csv", 8)
+    sets = {f"spread {spread}": noisy(data, spread) for spread in (0.01, 0.1, 0.2, 0.3)}
+    options = {"metrics": "predictive", "profile": "quick", "scale": "unit", "jobs": 1, "trials": 2}
+    together = bench.score("series.csv", sets, **options).groupby("model").value.mean()
+    assert together.nunique() == len(sets)
+    beside_a_fault = bench.score("series.csv", {"huge": 1e20 * noisy(data)} | sets, **options)
+    assert set(beside_a_fault.query("status == 'failed'").model) == {"huge"}
+    np.testing.assert_allclose(beside_a_fault.groupby("model").value.mean().dropna(), together, rtol=1e-5)
