@@ -69,6 +69,7 @@ def fitted(job: Job, model: Model, device: str) -> Generator[Any]:
     generator = kind(profile=job.profile, seed=job.cell.seed, device=device, **job.cell.config)
     generator.supervision = Supervision(folder.checkpoint, on_progress=_progress(folder, "fitting"))
     windows = job.data.reference().test if model.name == "real" else job.data.train
+    folder.sampling_checkpoint.unlink(missing_ok=True)
     generator.warm_up()
     started = time.perf_counter()
     generator.fit(windows)
@@ -95,11 +96,16 @@ def _samples(job: Job, device: str) -> np.ndarray:
             folder.write_samples(job.maker, provenance(device))
             return job.maker
         generator = fitted(job, job.maker, device)
-        generator.supervision = Supervision(on_progress=_progress(folder, "sampling"))
+        generator.supervision = Supervision(
+            folder.sampling_checkpoint, on_progress=_progress(folder, "sampling")
+        )
         started = time.perf_counter()
         samples = generator.sample(job.data.scored_count)
-        record = {"seconds": time.perf_counter() - started, "statistics": generator.statistics}
-        folder.write_samples(samples, record | provenance(device))
+        seconds = time.perf_counter() - started + generator.resumed_seconds
+        folder.write_samples(
+            samples, {"seconds": seconds, "statistics": generator.statistics} | provenance(device)
+        )
+        folder.sampling_checkpoint.unlink(missing_ok=True)
         return samples
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, Self, TypeVar, get_args
@@ -39,7 +39,7 @@ class Config(BaseModel):
 
 @dataclass
 class Supervision:
-    """How a run watches a fit: where it may keep a checkpoint, and whom it tells the fraction done."""
+    """How a run watches `fit` or `sample`: where a checkpoint may go, and who hears the fraction done."""
 
     checkpoint: Path | None = None
     checkpoint_seconds: float = 30.0
@@ -84,7 +84,7 @@ class Generator(ABC, Generic[ConfigT]):
         self.settings = settings
         self.supervision = Supervision()
         self.resumed_seconds = 0.0
-        """Time that an interrupted fit had spent before this one took over."""
+        """Time that an interrupted fit or sampling had spent before the latest one took over."""
         self.statistics: dict[str, float] = {}
         """Figures about the last samples that belong in the report, such as the share rejected."""
         self._calls = 0
@@ -113,6 +113,8 @@ class Generator(ABC, Generic[ConfigT]):
         self.config = self.resolve(self.shape)
         self._calls = 0
         self._fit(windows)
+        # That checkpoint belongs to the fit; sampling needs one of its own.
+        self.supervision = replace(self.supervision, checkpoint=None)
         return self
 
     def sample(self, n: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The base of every PyTorch generator: subclass it to get the trainer, budgets and resuming."""
 
+import time
 from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, Literal, TypeVar
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from .base import Config, Generator, Profile, Shape, Windows, spread_subset
 from .training.batches import Batches
 from .training.calibration import Calibration
+from .training.checkpoints import resume_checkpoint, write_checkpoint
 from .training.hardware import autocast, fastest_precision, seeded
 from .training.muon import MOMENTUM, Muon
 from .training.scaling import SCALINGS, Scaling, ScalingName
@@ -55,6 +57,9 @@ class NeuralGenerator(Generator[NeuralConfigT]):
     config_class: ClassVar[type[Config]] = NeuralConfig
     steps_per_chunk: ClassVar[int] = 256 * 24
     """Time steps (windows x length) generated at once on a CPU, where small chunks stay in cache."""
+
+    redrawn = 0
+    """Windows that `generate` threw away for the current samples."""
 
     network: Any
     scaling: Scaling
@@ -218,18 +223,37 @@ class NeuralGenerator(Generator[NeuralConfigT]):
 
     @torch.no_grad()
     def _sample(self, n: int, seed: int) -> np.ndarray:
-        chunk = self._chunk_size
-        samples = np.empty((n, self.shape.length, self.shape.features), np.float32)
+        chunk, supervision = self._chunk_size, self.supervision
+        samples = torch.empty(n, self.shape.length, self.shape.features)
         self.network.eval()
-        self.statistics = {}
+        self.statistics, self.redrawn, self.resumed_seconds = {}, 0, 0.0
+        done, started = 0, time.perf_counter()
         with seeded(seed, self.device):
-            for start in range(0, n, chunk):
-                generated = self.generate(min(chunk, n - start)).float()
-                if self.calibration is not None:
-                    generated = self.calibration(generated)
-                samples[start : start + chunk] = self.scaling.inverse(generated).cpu().numpy()
-                self.supervision.on_progress(min(1.0, (start + chunk) / n))
-        return samples
+            if (state := resume_checkpoint(supervision.checkpoint, self.device)) is not None:
+                done, self.redrawn, self.resumed_seconds = (
+                    len(state["made"]),
+                    state["redrawn"],
+                    state["seconds"],
+                )
+                samples[:done] = state["made"]
+            saved = started
+            for start in range(done, n, chunk):
+                samples[start : start + chunk] = self._finished(self.generate(min(chunk, n - start)).float())
+                now = time.perf_counter()
+                if supervision.checkpoint and now - saved >= supervision.checkpoint_seconds:
+                    saved, seconds = now, self.resumed_seconds + now - started
+                    state = {
+                        "made": samples[: start + chunk].clone(),
+                        "redrawn": self.redrawn,
+                        "seconds": seconds,
+                    }
+                    write_checkpoint(supervision.checkpoint, state, self.device)
+                supervision.on_progress(min(1.0, (start + chunk) / n))
+        return samples.numpy()
+
+    def _finished(self, generated: Tensor) -> Tensor:
+        """From the network's scale to [0, 1]."""
+        return self.scaling.inverse(generated if self.calibration is None else self.calibration(generated))
 
 
 def _parameters_of(optimizer: torch.optim.Optimizer) -> list[Tensor]:

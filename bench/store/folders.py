@@ -37,6 +37,10 @@ class CellFolder:
         return self.path / "checkpoint.pt"
 
     @property
+    def sampling_checkpoint(self) -> Path:
+        return self.path / "sampling.pt"
+
+    @property
     def model_file(self) -> Path:
         return self.path / "model.npz"
 

@@ -1,14 +1,13 @@
 """The one training loop: the clock, progress, weight averaging, checkpoints and the check of the loss."""
 
 import time
-import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
 
 from .batches import Batches
-from .hardware import random_state, set_random_state
+from .checkpoints import resume_checkpoint, write_checkpoint
 
 if TYPE_CHECKING:
     from ..neural import NeuralGenerator
@@ -38,8 +37,8 @@ class Trainer:
     def run(self) -> None:
         model, checkpoint = self.model, self.model.supervision.checkpoint
         model.resumed_seconds = 0.0
-        if checkpoint is not None and _is_whole(checkpoint):
-            self._resume(checkpoint)
+        if state := resume_checkpoint(checkpoint, model.device):
+            self._resume(state)
         model.network.train()
         if model.config.compile:
             model.network.compile(mode="default" if model.device == "cpu" else "reduce-overhead")
@@ -83,34 +82,16 @@ class Trainer:
             "seconds": self.seconds,
             "drawn": self.batches.drawn,
             "average": self.average,
-            "device": torch.device(self.model.device).type,
-            "random": random_state(self.model.device),
             "network": self.model.network.state_dict(),
             "optimizers": {name: optimizer.state_dict() for name, optimizer in self.model.optimizers.items()},
         }
-        partial = path.with_suffix(".partial")
-        with partial.open("wb") as file:
-            torch.save(state, file)
-        partial.replace(path)
+        write_checkpoint(path, state, self.model.device)
 
-    def _resume(self, path: Path) -> None:
+    def _resume(self, state: dict[str, Any]) -> None:
         model = self.model
-        state = torch.load(path, map_location="cpu", weights_only=True)
         self.step, model.resumed_seconds = state["step"], state["seconds"]
         self.batches.drawn = state["drawn"]
         self.average = [tensor.to(model.device) for tensor in state["average"]]
         model.network.load_state_dict(state["network"])
         for name, optimizer in model.optimizers.items():
             optimizer.load_state_dict(state["optimizers"][name])
-        # A CPU's random state means nothing to a GPU, which then goes on from the seed.
-        if state["device"] == torch.device(model.device).type:
-            set_random_state(state["random"], model.device)
-
-
-def _is_whole(checkpoint: Path) -> bool:
-    """torch.load does not verify its archive's checksums, so a damaged file is caught here."""
-    try:
-        with zipfile.ZipFile(checkpoint) as archive:
-            return archive.testzip() is None
-    except (FileNotFoundError, zipfile.BadZipFile):
-        return False

@@ -133,6 +133,6 @@ def test_sets_scored_as_one_batch_get_their_own_scores_and_their_own_faults():
     options = {"metrics": "predictive", "profile": "quick", "scale": "unit", "jobs": 1, "trials": 2}
     together = bench.score("series.csv", sets, **options).groupby("model").value.mean()
     assert together.nunique() == len(sets)
-    beside_a_fault = bench.score("series.csv", {"huge": 1e20 * noisy(data)} | sets, **options)
+    beside_a_fault = bench.score("series.csv", {"huge": 1e14 * noisy(data)} | sets, **options)
     assert set(beside_a_fault.query("status == 'failed'").model) == {"huge"}
     np.testing.assert_allclose(beside_a_fault.groupby("model").value.mean().dropna(), together, rtol=1e-5)

@@ -65,11 +65,37 @@ def test_a_non_finite_loss_stops_the_fit():
 def test_a_truncated_checkpoint_is_not_resumed(tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "CHECK_SECONDS", 0)
     model = Mean(steps=5)
-    model.supervision = Supervision(tmp_path / "checkpoint.pt", 0)
+    model.supervision = supervision = Supervision(tmp_path / "checkpoint.pt", 0)
     whole = model.fit(WINDOWS).sample(1)
-    model.supervision.checkpoint.write_bytes(model.supervision.checkpoint.read_bytes()[:-200])
-    np.testing.assert_array_equal(model.fit(WINDOWS).sample(1), whole)
-    assert model.resumed_seconds == 0
+    supervision.checkpoint.write_bytes(supervision.checkpoint.read_bytes()[:-200])
+    model.supervision = supervision
+    assert model.fit(WINDOWS).resumed_seconds == 0
+    np.testing.assert_array_equal(model.sample(1), whole)
+
+
+def test_interrupted_sampling_goes_on_where_it_stopped(tmp_path):
+    chunks = []
+
+    class Noisy(Mean):
+        steps_per_chunk = 40
+
+        def generate(self, n):
+            chunks.append(n)
+            if len(chunks) == 3:
+                raise InterruptedError
+            return super().generate(n) + torch.randn(n, 4, 2)
+
+    def sample(checkpoint):
+        model = Noisy(steps=2).fit(WINDOWS)
+        model.supervision = Supervision(checkpoint, 0)
+        return model.sample(45), model.resumed_seconds
+
+    with pytest.raises(InterruptedError):
+        sample(tmp_path / "sampling.pt")
+    samples, earlier_seconds = sample(tmp_path / "sampling.pt")
+    assert chunks == [10, 10, 10, 10, 10, 5]
+    assert earlier_seconds > 0
+    np.testing.assert_array_equal(samples, sample(None)[0])
 
 
 def test_fitting_leaves_the_callers_random_state_alone():

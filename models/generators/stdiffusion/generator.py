@@ -43,12 +43,11 @@ class STDiffusion(DiffusionGenerator[STDiffusionConfig]):
             accepted.append(windows[windows.abs().amax((1, 2)) <= limit])
             drawn += missing
             missing -= len(accepted[-1])
-        self._rejected += drawn - n
+        self.redrawn += drawn - n
         return torch.cat(accepted)
 
     def _sample(self, n: int, seed: int) -> np.ndarray:
-        self._rejected = 0
         samples = super()._sample(n, seed)
         if self.config.reject_beyond is not None:
-            self.statistics["rejected_share"] = self._rejected / (n + self._rejected)
+            self.statistics["rejected_share"] = self.redrawn / (n + self.redrawn)
         return samples
