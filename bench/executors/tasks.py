@@ -36,7 +36,7 @@ class Task(NamedTuple):
 class TaskQueue:
     """Scores come before new fits, so that cells finish, and reach the report, one after another.
 
-    Given samples come first of all: they take no time, and can then be scored as one batch.
+    Given samples and controls come first of all: they take no time, and can then be scored as one batch.
     """
 
     def __init__(self, workers: int) -> None:
