@@ -29,7 +29,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     def with_reader(**given: Any) -> None:
         from ..api.data import dataset
 
-        options = {name: _split(given.pop(name)) for name in LISTS} | {
+        options: dict[str, Any] = {name: _split(given.pop(name)) for name in LISTS} | {
             name: given.pop(name) for name in WORDS
         }
         command(functools.partial(dataset, **options), **given)

@@ -109,7 +109,7 @@ def stress(
     names = list(verdicts.metric.unique())
     lines = [["corruption", "strength", *names], ["---"] * (len(names) + 2)]
     for (corruption, strength), grade in verdicts.groupby(["corruption", "strength"], sort=False):
-        lines.append([corruption.replace("_", " "), f"{strength:g}", *map(_verdict, grade.itertuples())])
+        lines.append([str(corruption).replace("_", " "), f"{strength:g}", *map(_verdict, grade.itertuples())])
     print("\n".join(f"| {' | '.join(line)} |" for line in lines))
     exit_if_unfinished(verdicts)
 
