@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 _GITHUB = "https://raw.githubusercontent.com"
 _UCI = "https://archive.ics.uci.edu/static/public"
+_ETT_MONTHS = (12 * 720, 4 * 720, 4 * 720)
 _ETT = f"{_GITHUB}/zhouhaoyi/ETDataset/1d16c8f4f943005d613b5bc962e9eeb06058cf07/ETT-small"
 
 
@@ -38,6 +39,8 @@ class Entry:
     remote: Remote | None = None
     time: tuple[str, ...] = ()
     flaws: Flaws | None = None
+    first_day: str | None = None  # For a file without dates that forecasting work takes as daily.
+    forecast_rows: tuple[int, int, int] | None = None  # Training, validation and test, if not 70:10:20.
 
 
 CATALOGUE: dict[str, Entry] = {
@@ -50,6 +53,7 @@ CATALOGUE: dict[str, Entry] = {
             (Mirror(f"{_ETT}/ETTh1.csv"),),
         ),
         time=("date",),
+        forecast_rows=_ETT_MONTHS,
     ),
     "etth2": Entry(
         "ETTh2",
@@ -60,6 +64,7 @@ CATALOGUE: dict[str, Entry] = {
             (Mirror(f"{_ETT}/ETTh2.csv"),),
         ),
         time=("date",),
+        forecast_rows=_ETT_MONTHS,
     ),
     "energy": Entry(
         "Energy",
@@ -123,6 +128,7 @@ CATALOGUE: dict[str, Entry] = {
                 ),
             ),
         ),
+        first_day="1990-01-01",
     ),
     "weather": Entry(
         "Weather",

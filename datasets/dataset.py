@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .catalogue import Entry
 from .options import PROTOCOLS, DataError, counted, listed
 from .rows import MIN_WINDOWS, Census, Rows, coverage, hold_out, take_census
 from .windows import Scaler, Windows
@@ -35,6 +36,7 @@ class Dataset:
         self.name = name
         self.label = label
         self.path: Path | None = None  # The file it was read from.
+        self.entry: Entry | None = None  # For a named dataset.
         self.features = rows.features
         self.window_length = window_length
         self._by_protocol = {"paper": rows, "holdout": mended or rows}
@@ -45,7 +47,7 @@ class Dataset:
     def describe(self, length: int, protocol: str = "paper") -> dict[str, Any]:
         """What was read and how many windows of `length` it gives, ready for JSON."""
         self._check(length, protocol)
-        rows = self._rows(length, protocol)
+        rows = self.rows(length, protocol)
         census = take_census(rows, length)
         size = len(rows.values)
         # Ready windows are counted as their file holds them, with shared rows repeated.
@@ -78,7 +80,7 @@ class Dataset:
 
     def split(self, length: int, protocol: str = "paper") -> Split:
         self._check(length, protocol)
-        rows = self._rows(length, protocol)
+        rows = self.rows(length, protocol)
         census = take_census(rows, length)
         train = test = census.positions
         if len(train) < MIN_WINDOWS:
@@ -95,12 +97,12 @@ class Dataset:
         train_windows = Windows(scaled, train, length)
         test_windows = train_windows if test is train else Windows(scaled, test, length)
         content = [scaled, scaler.minimum, scaler.maximum] if rows.recipe is None else []
-        fingerprint = _fingerprint(
+        fingerprint = fingerprint_of(
             rows.recipe or b"", np.array([*train_windows.shape, len(test)], np.int64), train, test, *content
         )
         return Split(train_windows, test_windows, scaler, rows.features, fingerprint, _notes(rows, census))
 
-    def _rows(self, length: int, protocol: str) -> Rows:
+    def rows(self, length: int, protocol: str) -> Rows:
         return self._by_protocol[protocol]
 
     def _check(self, length: int, protocol: str) -> None:
@@ -176,7 +178,7 @@ def _scale(values: np.ndarray, is_training: np.ndarray) -> tuple[Scaler, np.ndar
     return scaler, scaled
 
 
-def _fingerprint(recipe: bytes, *arrays: np.ndarray) -> str:
+def fingerprint_of(recipe: bytes, *arrays: np.ndarray) -> str:
     digest = hashlib.sha256(recipe)
     for array in arrays:
         digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)

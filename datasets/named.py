@@ -26,8 +26,29 @@ def load_named(name: str) -> Dataset:
         note = f"As in the literature, {entry.flaws.summary}; --protocol holdout mends that."
         rows, mended = replace(rows, notes=(note,)), _mend(rows, entry.flaws)
     dataset = Dataset(name, entry.label, rows, mended)
-    dataset.path = path
+    dataset.path, dataset.entry = path, entry
     return dataset
+
+
+def time_stamps(dataset: Dataset) -> np.ndarray | None:
+    """The datetime64 of each row, for a named dataset whose file has them."""
+    if dataset.entry is None or dataset.path is None or not dataset.entry.time:
+        return None
+    if dataset.name == "goog":
+        with np.load(dataset.path) as archive:
+            return archive["price_data"]["date"]
+    columns = range(len(dataset.entry.time))
+    parts = np.loadtxt(
+        dataset.path,
+        object,
+        delimiter=",",
+        quotechar='"',
+        skiprows=1,
+        usecols=columns,
+        ndmin=2,
+        encoding="utf-8",
+    )
+    return np.array([" ".join(row).replace("/", "-") for row in parts], "datetime64[s]")
 
 
 def _csv(path: Path, entry: Entry) -> Rows:
@@ -79,7 +100,7 @@ def _mend(rows: Rows, flaws: Flaws) -> Rows:
 
 
 class _Sines(Dataset):
-    def _rows(self, length: int, protocol: str) -> Rows:
+    def rows(self, length: int, protocol: str) -> Rows:
         return _sines(length)
 
 

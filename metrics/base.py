@@ -91,3 +91,16 @@ class Metric(BaseModel, ABC):
         A value depends on the set, the seed and the trial's number alone, never on what else is in the
         call. NaN means that the score does not apply to such data.
         """
+
+
+class SetBySet(Metric):
+    """A metric that shares no work between sets or trials."""
+
+    def score(
+        self, reference: Reference, sets: Sequence[np.ndarray], trials: Sequence[int], context: Context
+    ) -> np.ndarray:
+        values = [[self.trial(reference, samples, context.seed, n) for n in trials] for samples in sets]
+        return np.reshape(values, (len(sets), len(trials)))
+
+    @abstractmethod
+    def trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float: ...

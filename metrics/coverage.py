@@ -3,14 +3,13 @@
 After Naeem et al., "Reliable Fidelity and Diversity Metrics for Generative Models" (ICML 2020).
 """
 
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field, PositiveInt
 from scipy.spatial.distance import cdist
 
-from .base import Context, Metric, Reference
+from .base import Reference, SetBySet
 from .neighbours import hide_overlaps, pick, principal_axes
 from .seeding import generator
 
@@ -19,7 +18,7 @@ DIMENSIONS = 10
 ROUNDING = 1e-4
 
 
-class Coverage(Metric):
+class Coverage(SetBySet):
     """In [0, 1]; higher is better. New real data scores about 1 - 2^-neighbours."""
 
     windows: int = Field(1500, gt=0, le=8000)
@@ -28,15 +27,7 @@ class Coverage(Metric):
 
     quick: ClassVar[dict[str, Any]] = {"windows": 500}
 
-    def score(
-        self, reference: Reference, sets: Sequence[np.ndarray], trials: Sequence[int], context: Context
-    ) -> np.ndarray:
-        values = [
-            [self._trial(reference, samples, context.seed, trial) for trial in trials] for samples in sets
-        ]
-        return np.reshape(values, (len(sets), len(trials)))
-
-    def _trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float:
+    def trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float:
         # As many training windows as samples, or a small set would lose by its size alone.
         count = min(self.windows, len(samples), len(reference.train))
         if count < self.neighbours:

@@ -4,13 +4,12 @@ The scheme is that of Esteban et al., "Real-valued (Medical) Time Series Generat
 Conditional GANs" (2017).
 """
 
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from .base import Context, Metric, Reference
+from .base import Reference, SetBySet
 from .neighbours import flat, pick
 from .seeding import generator
 from .sides import FEWEST_WINDOWS, affordable
@@ -22,7 +21,7 @@ SMALLEST_ERROR = 1e-4
 """Added to both errors, so that a feature that is predicted perfectly gives no huge ratio."""
 
 
-class Forecast(Metric):
+class Forecast(SetBySet):
     """1 is as good as real training data; lower is better. NaN for one step, constant or scarce data."""
 
     windows: int = Field(4000, ge=FEWEST_WINDOWS)
@@ -32,15 +31,7 @@ class Forecast(Metric):
 
     quick: ClassVar[dict[str, Any]] = {"windows": 1000, "hidden": 32}
 
-    def score(
-        self, reference: Reference, sets: Sequence[np.ndarray], trials: Sequence[int], context: Context
-    ) -> np.ndarray:
-        values = [
-            [self._trial(reference, samples, context.seed, trial) for trial in trials] for samples in sets
-        ]
-        return np.reshape(values, (len(sets), len(trials)))
-
-    def _trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float:
+    def trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float:
         limit = affordable(self.windows, samples)
         # As many real windows as samples, or a small set would lose by its size alone.
         count = min(limit, len(samples), len(reference.train))

@@ -23,10 +23,15 @@ METRICS = {
     "copying": Entry("copying:Copying", "share of the samples that replay training data"),
 }
 PAPER_METRICS = ("discriminative", "predictive", "context_fid", "correlation")
+FORECAST_ERRORS = {
+    "mse": Entry("errors:SquaredError", "mean squared error of forecasts"),
+    "mae": Entry("errors:AbsoluteError", "mean absolute error of forecasts"),
+}
+BUILT_IN = METRICS | FORECAST_ERRORS
 
 
 def metric_class(name: str) -> "type[Metric]":
-    module, class_name = METRICS[name].target.split(":")
+    module, class_name = BUILT_IN[name].target.split(":")
     return getattr(import_module(f".{module}", __package__), class_name)
 
 

@@ -1,4 +1,4 @@
-"""The contract that every generator keeps."""
+"""The contract that every generator keeps, and the part of it that forecasters share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -49,8 +49,8 @@ class Supervision:
 ConfigT = TypeVar("ConfigT", bound=Config)
 
 
-class Generator(ABC, Generic[ConfigT]):
-    """Learns from float32 windows (count, length, features) that span [0, 1], and samples more like them.
+class Learner(ABC, Generic[ConfigT]):
+    """A model that is configured by recipe, fitted to windows and stored.
 
     The config is settled by `fit`, because a recipe follows from the data's shape. `dataset` names one of
     the paper's datasets, for recipes that were published per dataset; `settings` override the recipe.
@@ -60,7 +60,7 @@ class Generator(ABC, Generic[ConfigT]):
     version: ClassVar[int] = 1
     """Raised whenever the same config gives other samples, so that stored ones are made again."""
     storable: ClassVar[bool] = True
-    """Whether `state` and `restore` work. Any other generator is fitted again when it is needed."""
+    """Whether `state` and `restore` work. Any other model is fitted again when it is needed."""
 
     config: ConfigT
     shape: Shape
@@ -87,7 +87,6 @@ class Generator(ABC, Generic[ConfigT]):
         """Time that an interrupted fit or sampling had spent before the latest one took over."""
         self.statistics: dict[str, float] = {}
         """Figures about the last samples that belong in the report, such as the share rejected."""
-        self._calls = 0
 
     @classmethod
     def recipe(cls, profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any]:
@@ -102,6 +101,39 @@ class Generator(ABC, Generic[ConfigT]):
     def warm_up(self) -> None:
         """Pay the costs that a process pays only once, so that a timed fit does not include them."""
 
+    def restore(self, shape: Shape, config: dict[str, Any], state: dict[str, np.ndarray]) -> None:
+        """Become the fitted model that had this shape, config and `state()`."""
+        self.shape = shape
+        self.config = self.config_class(**config)  # type: ignore[assignment]
+        self._restore(state)
+
+    @property
+    def parameter_count(self) -> int | None:
+        return None
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Everything that `fit` learned."""
+        raise NotImplementedError
+
+    def _restore(self, state: dict[str, np.ndarray]) -> None:
+        raise NotImplementedError
+
+    def _learn(self, windows: Windows) -> None:
+        self.shape = Shape(*windows.shape)
+        self.config = self.resolve(self.shape)
+        self._fit(windows)
+        # That checkpoint belongs to the fit; sampling needs one of its own.
+        self.supervision = replace(self.supervision, checkpoint=None)
+
+    @abstractmethod
+    def _fit(self, windows: Windows) -> None: ...
+
+
+class Generator(Learner[ConfigT]):
+    """Learns from float32 windows (count, length, features) that span [0, 1], and samples more like them."""
+
+    _calls = 0
+
     def fit(self, windows: Windows) -> Self:
         if hasattr(windows, "detach"):
             windows = as_array(windows)
@@ -109,12 +141,8 @@ class Generator(ABC, Generic[ConfigT]):
             raise ValueError(f"fit takes windows of shape (count, length, features), not {windows.shape}.")
         if isinstance(windows, np.ndarray):
             windows = _checked(windows)
-        self.shape = Shape(*windows.shape)
-        self.config = self.resolve(self.shape)
         self._calls = 0
-        self._fit(windows)
-        # That checkpoint belongs to the fit; sampling needs one of its own.
-        self.supervision = replace(self.supervision, checkpoint=None)
+        self._learn(windows)
         return self
 
     def sample(self, n: int) -> np.ndarray:
@@ -135,25 +163,8 @@ class Generator(ABC, Generic[ConfigT]):
         return samples
 
     def restore(self, shape: Shape, config: dict[str, Any], state: dict[str, np.ndarray]) -> None:
-        """Become the fitted generator that had this shape, config and `state()`."""
-        self.shape = shape
-        self.config = self.config_class(**config)  # type: ignore[assignment]
         self._calls = 0
-        self._restore(state)
-
-    @property
-    def parameter_count(self) -> int | None:
-        return None
-
-    def state(self) -> dict[str, np.ndarray]:
-        """Everything that `fit` learned."""
-        raise NotImplementedError
-
-    def _restore(self, state: dict[str, np.ndarray]) -> None:
-        raise NotImplementedError
-
-    @abstractmethod
-    def _fit(self, windows: Windows) -> None: ...
+        super().restore(shape, config, state)
 
     @abstractmethod
     def _sample(self, n: int, seed: int) -> np.ndarray: ...

@@ -1,11 +1,11 @@
-"""Every built-in generator by name. Each is imported only when selected."""
+"""Every built-in model by name. Each is imported only when selected."""
 
 from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from .base import Generator
+    from .base import Learner
 
 
 class Entry(NamedTuple):
@@ -14,14 +14,23 @@ class Entry(NamedTuple):
     summary: str
     role: Literal["paper", "ours", "control"] = "paper"
     settings: Mapping[str, Any] = {}
+    folder: str = "generators"
 
-    def load(self) -> "type[Generator[Any]]":
+    def load(self) -> "type[Learner[Any]]":
         module, class_name = self.target.split(":")
-        return getattr(import_module(f".generators.{module}", __package__), class_name)
+        return getattr(import_module(f".{self.folder}.{module}", __package__), class_name)
 
 
 def _ablation(change: str, summary: str, **settings: Any) -> Entry:
     return Entry("stdiffusion:STDiffusion", f"STDiffusion {change}", summary, settings=settings)
+
+
+def _with_and_without_lma(name: str, target: str, label: str, summary: str) -> dict[str, Entry]:
+    plain = Entry(target, label, summary, folder="forecasters")
+    return {
+        name: plain,
+        f"{name}-lma": plain._replace(label=f"{label} + LMA", settings={"learn_average": True}),
+    }
 
 
 MODELS = {
@@ -46,3 +55,9 @@ CONTROLS = {
     "gaussian": Entry("controls:Gaussian", "Gaussian", "a Gaussian fitted to whole windows", "control"),
 }
 GENERATORS = MODELS | ABLATIONS | CONTROLS
+FORECASTERS = {
+    **_with_and_without_lma("autoformer", "autoformer:Autoformer", "Autoformer", "Wu et al., NeurIPS 2021"),
+    **_with_and_without_lma("fedformer", "fedformer:Fedformer", "FEDformer", "Zhou et al., ICML 2022"),
+    "last-value": Entry("base:LastValue", "Last value", "repeats it", "control", folder="forecasters"),
+}
+BUILT_IN = GENERATORS | FORECASTERS

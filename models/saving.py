@@ -1,4 +1,4 @@
-"""A fitted generator as one .npz archive: its arrays and a JSON header. Nothing in it is pickled."""
+"""A fitted model as one .npz archive: its arrays and a JSON header. Nothing in it is pickled."""
 
 import json
 import zipfile
@@ -7,13 +7,13 @@ from typing import IO, Any
 
 import numpy as np
 
-from .base import Generator, Shape
+from .base import Learner, Shape
 from .registry import GENERATORS
 
 HEADER = "__header__"
 
 
-def write_generator(generator: Generator[Any], file: IO[bytes]) -> None:
+def write_generator(generator: Learner[Any], file: IO[bytes]) -> None:
     name = type(generator).__name__
     if not generator.storable:
         raise ValueError(f"{name} cannot be saved. Subclass NeuralGenerator to get saving and loading.")
@@ -30,7 +30,7 @@ def write_generator(generator: Generator[Any], file: IO[bytes]) -> None:
     np.savez(file, allow_pickle=False, **{HEADER: np.array(json.dumps(header))}, **generator.state())
 
 
-def read_generator(path: Path, kind: type[Generator[Any]] | None, device: str) -> Generator[Any]:
+def read_generator(path: Path, kind: type[Learner[Any]] | None, device: str) -> Learner[Any]:
     """`kind` is needed for a class that is not built in: a file never chooses code to run."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
@@ -49,7 +49,7 @@ def read_generator(path: Path, kind: type[Generator[Any]] | None, device: str) -
     return generator
 
 
-def _built_in(class_name: str, path: Path) -> type[Generator[Any]]:
+def _built_in(class_name: str, path: Path) -> type[Learner[Any]]:
     for entry in GENERATORS.values():
         if entry.target.endswith(f":{class_name}"):
             return entry.load()

@@ -21,6 +21,10 @@ class MovingAverage(nn.Module):
         trend = self.matrix @ series
         return trend, series - trend
 
+    def as_trend(self, level: Tensor) -> Tensor:
+        """Values of the series, on the scale of its trend."""
+        return level
+
     def restore(self, trend: Tensor, season: Tensor) -> Tensor:
         return trend + season
 
@@ -47,8 +51,11 @@ class LearnableMovingAverage(nn.Module):
         rows = series.mT.reshape(1, -1, series.shape[1])
         weights = (self.slopes * rows + self.intercepts).softmax(0)
         mixed = (weights * (rows @ self.matrices)).sum(0).view(series.mT.shape).mT.contiguous()
-        trend = mixed * self.scale + self.shift
+        trend = self.as_trend(mixed)
         return trend, series - trend
+
+    def as_trend(self, level: Tensor) -> Tensor:
+        return level * self.scale + self.shift
 
     def restore(self, trend: Tensor, season: Tensor) -> Tensor:
         return (trend - self.shift) / (self.scale + 1e-10) + season

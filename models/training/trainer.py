@@ -10,14 +10,14 @@ from .batches import Batches
 from .checkpoints import resume_checkpoint, write_checkpoint
 
 if TYPE_CHECKING:
-    from ..neural import NeuralGenerator
+    from .trainable import Trainable
 
 # Reading the loss makes a GPU wait, so it is looked at by the clock and not at every step.
 CHECK_SECONDS = 0.5
 
 
 class Trainer:
-    def __init__(self, model: "NeuralGenerator[Any]", batches: Batches) -> None:
+    def __init__(self, model: "Trainable[Any]", batches: Batches) -> None:
         self.model, self.batches = model, batches
         self.step = 0
         self.average: list[torch.Tensor] = []
@@ -44,7 +44,7 @@ class Trainer:
             model.network.compile(mode="default" if model.device == "cpu" else "reduce-overhead")
         losses = torch.zeros((), device=model.device)
         checked = saved = self.seconds
-        while (progress := self.progress) < 1:
+        while (progress := self.progress) < 1 and not model.stopped_early:
             losses += model.update(self.batches, self.step, progress).detach()
             self.step += 1
             self._update_average(progress)

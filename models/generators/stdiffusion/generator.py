@@ -28,6 +28,17 @@ class STDiffusion(DiffusionGenerator[STDiffusionConfig]):
     def steps_per_pass(self) -> int:
         return 32 * 24 * 128 // self.config.width
 
+    @property
+    def wavelet_filters(self) -> np.ndarray:
+        """Low-pass taps: one row, or one to decompose and one to reconstruct."""
+        return self.network.season_block.wavelet.filters.detach().cpu().numpy()
+
+    @torch.no_grad()
+    def decompose(self, windows: np.ndarray) -> np.ndarray:
+        """Windows in [0, 1] to their trend and season, (2, *windows.shape), on the training scale."""
+        scaled = self.scaling(torch.tensor(windows, device=self.device))
+        return torch.stack(self.network.average(scaled)).cpu().numpy()
+
     def generate(self, n: int) -> Tensor:
         limit = self.config.reject_beyond
         if limit is None:

@@ -1,0 +1,15 @@
+"""Errors of forecasts, which stand in the place of samples: one for each real window, in its order."""
+
+import numpy as np
+
+from .base import Reference, SetBySet
+
+
+class SquaredError(SetBySet):
+    def trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float:
+        return float(np.square(samples - reference.test).mean(dtype=np.float64))
+
+
+class AbsoluteError(SetBySet):
+    def trial(self, reference: Reference, samples: np.ndarray, seed: int, trial: int) -> float:
+        return float(np.abs(samples - reference.test).mean(dtype=np.float64))

@@ -1,0 +1,1 @@
+"""The forecasters on which the paper tests its LMA. They share the generators' trainer and store."""

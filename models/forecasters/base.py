@@ -1,0 +1,65 @@
+"""The contract of a forecaster, and the control that repeats the last value."""
+
+from abc import abstractmethod
+from typing import ClassVar, Self, TypeVar
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
+
+from ..base import Config, Learner, Windows, non_finite
+
+WINDOWS_AT_ONCE = 64
+
+
+class ForecastConfig(Config):
+    lookback: PositiveInt = 96
+    """The steps of a window that are given. The rest is the horizon."""
+    covariates: NonNegativeInt = 4
+    """The last columns of a window, such as the calendar, which are known in advance and not forecast."""
+
+
+ForecastConfigT = TypeVar("ForecastConfigT", bound=ForecastConfig)
+
+
+class Forecaster(Learner[ForecastConfigT]):
+    """Its windows are standardised float32 (count, lookback + horizon, features + covariates)."""
+
+    config_class: ClassVar[type[Config]] = ForecastConfig
+
+    def fit(self, windows: Windows, validation: Windows) -> Self:
+        self.validation = validation
+        self._learn(windows)
+        return self
+
+    def forecast(self, windows: Windows) -> np.ndarray:
+        """Float32 (count, horizon, features). The values over the horizon are not looked at."""
+        lookback, features = self.config.lookback, self.features
+        forecasts = np.empty((len(windows), self.horizon, features), np.float32)
+        for start in range(0, len(windows), WINDOWS_AT_ONCE):
+            part = slice(start, start + WINDOWS_AT_ONCE)
+            batch = windows[part]
+            forecasts[part] = self._forecast(batch[:, :lookback, :features], batch[:, :, features:])
+        if fault := non_finite(forecasts):
+            raise FloatingPointError(f"The forecasts hold {fault}.")
+        return forecasts
+
+    @property
+    def horizon(self) -> int:
+        return self.shape.length - self.config.lookback
+
+    @property
+    def features(self) -> int:
+        return self.shape.features - self.config.covariates
+
+    @abstractmethod
+    def _forecast(self, past: np.ndarray, covariates: np.ndarray) -> np.ndarray: ...
+
+
+class LastValue(Forecaster[ForecastConfig]):
+    storable = False
+
+    def _fit(self, windows: Windows) -> None:
+        """There is nothing to learn."""
+
+    def _forecast(self, past: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+        return past[:, -1:].repeat(self.horizon, axis=1)

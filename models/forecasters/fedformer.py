@@ -1,0 +1,92 @@
+"""Zhou et al., "FEDformer: Frequency Enhanced Decomposed Transformer for Long-term Series Forecasting",
+ICML 2022: the Fourier version."""
+
+from typing import Any, Self
+
+import torch
+from pydantic import PositiveInt, model_validator
+from torch import Tensor, nn
+from torch.fft import irfft, rfft
+
+from ..base import Profile, Shape
+from .neural import NeuralForecaster
+from .skeleton import Operation, Operations, SkeletonConfig
+
+
+class FedformerConfig(SkeletonConfig):
+    kernel: PositiveInt = 24
+    heads: PositiveInt = 8
+    modes: PositiveInt = 64
+    """The most frequencies that a block keeps."""
+    mix_axes: bool = True
+    """Read each block's (channel, time) output as (time, channel) without transposing, as published."""
+    keys_as_values: bool = True
+    """Sum the keys in the cross block where attention would sum the values, as published."""
+
+    @model_validator(mode="after")
+    def _check_heads(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"A width of {self.width} cannot be split into {self.heads} heads.")
+        return self
+
+
+def _random_bins(length: int, config: FedformerConfig) -> Tensor:
+    return nn.Buffer(torch.randperm(max(1, length // 2))[: config.modes].sort().values)
+
+
+class FourierBlock(Operation):
+    """A complex matrix for each head and kept frequency. The results fill the lowest frequencies."""
+
+    operands = 1
+
+    def __init__(self, length: int, config: FedformerConfig) -> None:
+        super().__init__()
+        self.config, size = config, config.width // config.heads
+        self.bins = _random_bins(length, config)
+        # Real and imaginary parts lie on the last axis, since the fused optimisers take no complex numbers.
+        self.weights = nn.Parameter(torch.rand(config.heads, len(self.bins), size, size, 2) / config.width**2)
+
+    def forward(self, queries: Tensor) -> Tensor:
+        return self.in_time(self.weigh(self.spectrum(queries, self.bins)), queries)
+
+    def spectrum(self, hidden: Tensor, bins: Tensor) -> Tensor:
+        """(batch, length, width) to (batch, heads, channels, bins)."""
+        return rfft(hidden.mT).index_select(2, bins).unflatten(1, (self.config.heads, -1))
+
+    def weigh(self, spectrum: Tensor) -> Tensor:
+        return torch.einsum("bhex,hxeo->bhox", spectrum, torch.view_as_complex(self.weights)).flatten(1, 2)
+
+    def in_time(self, spectrum: Tensor, like: Tensor) -> Tensor:
+        series = irfft(spectrum, like.shape[1])
+        return series.reshape(like.shape) if self.config.mix_axes else series.mT
+
+
+class FourierCrossBlock(FourierBlock):
+    """Attention between frequencies, with a complex tanh in place of the softmax."""
+
+    def __init__(self, length: int, context_length: int, config: FedformerConfig) -> None:
+        super().__init__(length, config)
+        self.operands = 2 if config.keys_as_values else 3
+        self.context_bins = _random_bins(context_length, config)
+
+    def forward(self, queries: Tensor, *context: Tensor) -> Tensor:
+        spectra = [self.spectrum(part, self.context_bins) for part in context]
+        attention = (self.spectrum(queries, self.bins).mT @ spectra[0]).tanh()
+        mixed = self.weigh(spectra[-1] @ attention.mT) / self.config.width**2
+        placed = mixed.new_zeros(*mixed.shape[:2], queries.shape[1] // 2 + 1).index_copy(2, self.bins, mixed)
+        return self.in_time(placed, queries)
+
+
+class Fedformer(NeuralForecaster[FedformerConfig]):
+    config_class = FedformerConfig
+
+    @classmethod
+    def recipe(cls, profile: Profile, shape: Shape, dataset: str | None) -> dict[str, Any]:
+        return super().recipe(profile, shape, dataset) | {"heads": 8 if profile == "paper" else 4}
+
+    def operations(self, encoder_length: int, decoder_length: int) -> Operations:
+        return Operations(
+            FourierBlock(encoder_length, self.config),
+            FourierBlock(decoder_length, self.config),
+            FourierCrossBlock(decoder_length, encoder_length, self.config),
+        )

@@ -1,0 +1,149 @@
+"""What the trainer asks of a neural model, with the optimisers and schedules that most of them use."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from ..base import Config, Learner, Shape
+from .batches import Batches
+from .hardware import autocast, fastest_precision, seeded
+from .muon import MOMENTUM, Muon
+from .trainer import Trainer
+
+WARM_UP = 0.03
+
+
+class TrainingConfig(Config):
+    steps: PositiveInt = 2000
+    minutes: PositiveFloat | None = None
+    """Wall time to train for, in place of `steps`."""
+    batch_size: PositiveInt = 128
+    optimizer: Literal["adam", "muon"] = "adam"
+    learning_rate: PositiveFloat = 1e-3
+    betas: tuple[float, float] = (0.9, 0.999)
+    weight_decay: NonNegativeFloat = 0.0
+    rate_schedule: Literal["constant", "linear", "stepped"] = "constant"
+    """`linear` warms up, then falls to zero; `stepped` falls tenfold at 75% and at 90% of the budget."""
+    clip_norm: PositiveFloat | None = None
+    precision: Literal["float32", "bfloat16", "auto"] = "float32"
+    """`auto` is mixed bfloat16 where the hardware is fast at it, and float32 elsewhere."""
+    compile: bool = False
+    """Pass the network through `torch.compile` (with CUDA graphs on a GPU) for training."""
+
+
+TrainingConfigT = TypeVar("TrainingConfigT", bound=TrainingConfig)
+
+
+class Trainable(Learner[TrainingConfigT]):
+    network: Any
+    optimizers: dict[str, torch.optim.Optimizer]
+
+    stopped_early = False
+    """Set in `update` to end training before the budget is spent."""
+
+    @abstractmethod
+    def build(self, length: int, features: int) -> nn.Module:
+        """Every network of the model, untrained, as one module. It becomes `self.network`."""
+
+    def loss(self, batch: Tensor) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define loss(batch) or update(...).")
+
+    def make_optimizers(self) -> dict[str, torch.optim.Optimizer]:
+        return {"main": self.make_optimizer(self.network.parameters())}
+
+    def update(self, batches: Batches, step: int, progress: float) -> Tensor:
+        """Take one step, `progress` of the way through the budget, and return its loss."""
+        with self.autocast():
+            loss = self.loss(batches.draw(self.config.batch_size))
+        self.descend("main", loss, self.rate_factor(progress))
+        return loss
+
+    def average_decay(self, step: int, progress: float) -> float | None:
+        """Decay of the weight average that ends up sampling: 0 copies, None leaves it out this step."""
+        return None
+
+    def resolve(self, shape: Shape) -> TrainingConfigT:
+        config = super().resolve(shape)
+        if config.precision == "auto":
+            return config.model_copy(update={"precision": fastest_precision(self.device)})
+        return config
+
+    def warm_up(self) -> None:
+        # The first optimiser imports PyTorch's compiler, and the first tensor starts CUDA: seconds each.
+        torch.optim.Adam([torch.zeros(1, device=self.device)]).zero_grad()
+
+    def autocast(self) -> torch.autocast:
+        return autocast(self.device, self.config.precision)
+
+    def make_optimizer(
+        self, parameters: Iterable[nn.Parameter], momentum: float = MOMENTUM, **changes: Any
+    ) -> torch.optim.Optimizer:
+        """The config's optimiser over these parameters; `changes` override its arguments.
+
+        `momentum` is Muon's, for the matrices; adversarial training needs less than the default.
+        """
+        config = self.config
+        arguments: dict[str, Any] = {
+            "lr": config.learning_rate,
+            "betas": config.betas,
+            "weight_decay": config.weight_decay,
+        }
+        trained = [parameter for parameter in parameters if parameter.requires_grad]
+        if config.optimizer == "muon":
+            return Muon(trained, momentum, **(arguments | changes))
+        return torch.optim.Adam(trained, fused=True, **(arguments | changes))
+
+    def rate_factor(self, progress: float) -> float:
+        if self.config.rate_schedule == "linear":
+            return min(0.1 + 0.9 * progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+        if self.config.rate_schedule == "stepped":
+            return 0.1 ** ((progress >= 0.75) + (progress >= 0.9))
+        return 1.0
+
+    def descend(self, name: str, loss: Tensor, rate_factor: float = 1.0) -> None:
+        """Step the named optimiser down `loss`; other parameters get no gradient."""
+        self.optimizers[name].zero_grad()
+        loss.backward(inputs=_parameters_of(self.optimizers[name]))
+        self.apply_gradients(name, rate_factor)
+
+    def apply_gradients(self, name: str, rate_factor: float = 1.0) -> None:
+        """Clip the gradients that the named optimiser's parameters hold, and step it."""
+        optimizer = self.optimizers[name]
+        if self.config.clip_norm is not None:
+            nn.utils.clip_grad_norm_(_parameters_of(optimizer), self.config.clip_norm, foreach=True)
+        for group in optimizer.param_groups:
+            group["lr"] = group.setdefault("initial_lr", group["lr"]) * rate_factor
+        optimizer.step()
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters() if parameter.requires_grad)
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {name: tensor.cpu().numpy() for name, tensor in self._modules().state_dict().items()}
+
+    def _modules(self) -> nn.Module:
+        return nn.ModuleDict({"network": self.network})
+
+    def _assemble(self) -> None:
+        self.network = self.build(self.shape.length, self.shape.features).to(self.device)
+
+    def _restore(self, state: dict[str, np.ndarray]) -> None:
+        with seeded(self.seed, self.device):
+            self._assemble()
+        self._modules().load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+
+    def _train(self, batches: Batches) -> None:
+        self.optimizers, self.stopped_early = self.make_optimizers(), False
+        Trainer(self, batches).run()
+        self.optimizers = {}
+        self.network.eval()
+
+
+def _parameters_of(optimizer: torch.optim.Optimizer) -> list[Tensor]:
+    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
