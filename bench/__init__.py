@@ -1,34 +1,14 @@
 """tsgen-bench: train, score and compare time series generators."""
 
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+
+import lazy_loader
+
+__version__ = "0.1.0"
 
 # In a checkout, datasets/, models/, metrics/ and reports/ stand beside this package, not inside it.
 if not (Path(__file__).parent / "models").is_dir():
     __path__.append(str(Path(__file__).parent.parent))
 
-if TYPE_CHECKING:
-    from .api import Slurm, dataset, generator, load, report, run, sample, save, score, stress, summarise
-
-__version__ = "0.1.0"
-__all__ = [
-    "Slurm",
-    "dataset",
-    "generator",
-    "load",
-    "report",
-    "run",
-    "sample",
-    "save",
-    "score",
-    "stress",
-    "summarise",
-]
-
-
-def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `--help` and `list` load no numerical library.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".api", __name__), name)
+# The names in __init__.pyi are imported on first use, so that `--help` and `list` load no numerical library.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

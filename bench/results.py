@@ -1,7 +1,7 @@
 """From the store to the tidy table of results, and on to the report."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,8 +12,8 @@ import pandas as pd
 from filelock import FileLock
 
 from . import __version__
-from .metrics.registry import METRICS
-from .models.registry import GENERATORS
+from .metrics.registry import BUILT_IN as METRICS
+from .models.registry import BUILT_IN as MODELS
 from .reports import SampleView, embed, write_report
 from .store import Listing, Store
 from .store.files import digest, read_json, read_npy, write_json
@@ -43,7 +43,7 @@ def comparable(listings: Sequence[Listing]) -> list[Listing]:
         ):
             scores[listing.column] = listing.scores | scores[listing.column]
             kept.append(listing)
-    models = {name: rank for rank, name in enumerate(GENERATORS)}
+    models = {name: rank for rank, name in enumerate(MODELS)}
     kept.sort(key=lambda listing: (-listing.requested, listing.position))
     kept.sort(key=lambda listing: (listing.role == "control", models.get(listing.model, len(models))))
     return [replace(listing, scores=scores[listing.column]) for listing in kept]
@@ -98,19 +98,21 @@ def _views(store: Store, listings: Sequence[Listing]) -> list[SampleView]:
             columns[listing.column].setdefault(listing.model, listing)
     views = []
     for models in columns.values():
-        first = next(iter(models.values()))
-        if (real := read_npy(store.preview_file(first.data))) is None:
-            continue
-        folders = {name: store.cell(listing.cell) for name, listing in models.items()}
-        loaders = {
-            name: partial(np.load, folder.samples_file, mmap_mode="r") for name, folder in folders.items()
-        }
-        keys = {
-            name: digest([first.data, (folder.read(SAMPLES) or {}).get("checksum")])
-            for name, folder in folders.items()
-        }
-        views.append(SampleView(*first.column, tuple(first.features), partial(np.array, real), loaders, keys))
+        if (real := read_npy(store.preview_file(next(iter(models.values())).data))) is not None:
+            views.append(sample_view(store, models, partial(np.array, real)))
     return views
+
+
+def sample_view(store: Store, models: Mapping[str, Listing], real: Callable[[], np.ndarray]) -> SampleView:
+    """The listings are of one column, and sampled."""
+    first = next(iter(models.values()))
+    folders = {name: store.cell(listing.cell) for name, listing in models.items()}
+    loaders = {name: partial(np.load, folder.samples_file, mmap_mode="r") for name, folder in folders.items()}
+    keys = {
+        name: digest([first.data, (folder.read(SAMPLES) or {}).get("checksum")])
+        for name, folder in folders.items()
+    }
+    return SampleView(*first.column, tuple(first.features), real, loaders, keys)
 
 
 def embed_samples(store: Store, listing: Listing) -> None:
@@ -118,12 +120,24 @@ def embed_samples(store: Store, listing: Listing) -> None:
         embed(view, listing.model, store.projections)
 
 
-def refresh_report(store: Store, style: Style, *, figures: bool = True) -> Path | None:
+def merged(given: pd.DataFrame | None, own: pd.DataFrame) -> pd.DataFrame:
+    """Rows from a results file, and the store's own for each score that the file lacks."""
+    if given is None or own.empty:
+        return own if given is None else given
+    entries = [pd.MultiIndex.from_frame(rows[[*PLACE, "metric"]]) for rows in (own, given)]
+    both = pd.concat([given, own[~entries[0].isin(entries[1])]], ignore_index=True)
+    ranks = both.model.map({name: rank for rank, name in enumerate(MODELS)}).fillna(len(MODELS))
+    return both.iloc[np.argsort(ranks, kind="stable")]
+
+
+def refresh_report(
+    store: Store, style: Style, *, figures: bool = True, given: pd.DataFrame | None = None
+) -> Path | None:
     """Bring the report up to date with the whole store. None while there is nothing to show."""
     page, stamp_file = store.report / "index.html", store.scratch / "report.json"
     with FileLock(store.scratch / "report.lock"):
         listings = comparable(store.listings())
-        results = tidy(store, listings)
+        results = merged(given, tidy(store, listings))
         # A run that was given up before any result should not leave a table of blanks behind.
         started = (results.status != "missing").groupby([results.length, results.profile, results.protocol])
         results = results[started.transform("any")]

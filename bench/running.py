@@ -11,6 +11,7 @@ from .executors.local import run_locally
 from .executors.progress import Monitor
 from .executors.resources import Slot, devices_for, slots_for
 from .executors.slurm import Slurm, check_available, run_on_slurm
+from .planning.data import FORECAST
 from .planning.estimate import duration, job_seconds
 from .planning.job import Job
 from .planning.plan import distinct_cells
@@ -71,10 +72,12 @@ class Runner:
         """As `compute`, with the cells listed in the store and, given a style, its report written."""
         store = plan[0].store
         for job in plan:
-            store.enlist(job.listing)
+            # A cell that only a figure needs has no place in the tables.
+            if job.scorings:
+                store.enlist(job.listing)
         if style is None:
             return self.compute(plan)
-        for data in {job.data for job in plan}:
+        for data in {job.data for job in plan if job.data.protocol != FORECAST}:
             if read_npy(store.preview_file(data.fingerprint)) is None:
                 write_npy(store.preview_file(data.fingerprint), data.preview())
         failures = self.compute(plan, lambda: refresh_report(store, style, figures=False), project=figures)

@@ -13,7 +13,7 @@ from .datasets import cache_folder
 from .executors.resources import provenance
 from .metrics.base import Context
 from .metrics.registry import create
-from .models.base import Generator, Supervision
+from .models.base import Learner, Supervision
 from .models.saving import read_generator, write_generator
 from .planning.job import Job
 from .planning.selection import Model
@@ -57,7 +57,7 @@ def complete(
     return failures
 
 
-def fitted(job: Job, model: Model, device: str) -> Generator[Any]:
+def fitted(job: Job, model: Model, device: str) -> Learner[Any]:
     """The stored generator, or a new fit, which is then stored. The caller holds the cell's lock."""
     folder, kind = job.folder, model.load()
     if model.plugin is not None and model.plugin.version() != job.cell.version:
@@ -68,11 +68,10 @@ def fitted(job: Job, model: Model, device: str) -> Generator[Any]:
     folder.write("cell", asdict(job.cell))
     generator = kind(profile=job.profile, seed=job.cell.seed, device=device, **job.cell.config)
     generator.supervision = Supervision(folder.checkpoint, on_progress=_progress(folder, "fitting"))
-    windows = job.data.reference().test if model.name == "real" else job.data.train
     folder.sampling_checkpoint.unlink(missing_ok=True)
     generator.warm_up()
     started = time.perf_counter()
-    generator.fit(windows)
+    job.data.fit(generator, model.name)
     seconds = time.perf_counter() - started + generator.resumed_seconds
     if generator.storable:
         with replacing(folder.model_file) as file:
@@ -100,7 +99,7 @@ def _samples(job: Job, device: str) -> np.ndarray:
             folder.sampling_checkpoint, on_progress=_progress(folder, "sampling")
         )
         started = time.perf_counter()
-        samples = generator.sample(job.data.scored_count)
+        samples = job.data.outputs(generator)
         seconds = time.perf_counter() - started + generator.resumed_seconds
         folder.write_samples(
             samples, {"seconds": seconds, "statistics": generator.statistics} | provenance(device)

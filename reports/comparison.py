@@ -18,7 +18,13 @@ FLOOR = "real"
 OURS_MARK = "◊"
 OURS_NOTE = f"{OURS_MARK} tsgen-bench's own model, not one from the paper."
 QUICK_WARNING = "Quick profile: training and scores are shortened, and not comparable with published scores."
-PROTOCOLS = {"paper": " (trained and scored on all windows)", "holdout": " (scored on held-out windows)"}
+PROTOCOLS = {
+    "paper": " (trained and scored on all windows)",
+    "holdout": " (scored on held-out windows)",
+    "forecast": " (errors on the standardised test rows)",
+}
+SEVERAL_LENGTHS = 0
+"""The length of a comparison whose columns each name their own."""
 
 
 class Failure(NamedTuple):
@@ -55,19 +61,24 @@ class Comparison:
 
     @property
     def title(self) -> str:
-        return f"Profile {self.profile}, protocol {self.protocol}, length {self.length}"
+        return f"Profile {self.profile}, protocol {self.protocol}{self._length_text}"
+
+    @property
+    def _length_text(self) -> str:
+        word = "horizon" if self.protocol == "forecast" else "length"
+        return "" if self.length == SEVERAL_LENGTHS else f", {word} {self.length}"
 
     @property
     def warning(self) -> str:
-        return QUICK_WARNING if self.profile.startswith("quick") else ""
+        return warning_for(self.profile)
 
     @property
     def provenance(self) -> str:
         origin = " (samples made elsewhere)" if self.profile == "external" else ""
         mixed = " differs between entries" if len(self.hardware) > 1 else ""
         return (
-            f"Profile {self.profile}{origin}, protocol {self.protocol}{PROTOCOLS.get(self.protocol, '')}, "
-            f"length {self.length}. Hardware{mixed}: {'; '.join(self.hardware) or 'not recorded'}."
+            f"Profile {self.profile}{origin}, protocol {self.protocol}{PROTOCOLS.get(self.protocol, '')}"
+            f"{self._length_text}. Hardware{mixed}: {'; '.join(self.hardware) or 'not recorded'}."
         )
 
     @property
@@ -175,6 +186,10 @@ def _subject(
         if dataset in where
     )
     return f"{'; '.join(places)}: "
+
+
+def warning_for(profile: str) -> str:
+    return QUICK_WARNING if profile.startswith("quick") else ""
 
 
 def listing(labels: dict[str, str], chosen: Collection[str]) -> str:

@@ -41,13 +41,14 @@ FURTHER_SCORES = {
     "coverage": Measure("Coverage", -1, meaning="share of the real data that the samples reach"),
     "copying": Measure("Copying", meaning="share of the samples that replay training data (not ranked)"),
 }
+FORECAST_ERRORS = {"mse": Measure("MSE", 1), "mae": Measure("MAE", 1)}
 COSTS = {
     "fit_seconds": Measure("Fit time (s)", text=seconds_text),
     "sample_seconds": Measure("Sampling time (s)", text=seconds_text),
     "parameters": Measure("Parameters", text="{:,.0f}".format),
     "rejected_share": Measure("Rejected", meaning="share of its samples that a model discarded and redrew"),
 }
-MEASURES = PAPER_SCORES | FURTHER_SCORES | COSTS
+MEASURES = PAPER_SCORES | FURTHER_SCORES | FORECAST_ERRORS | COSTS
 
 
 def measure(metric: str) -> Measure:

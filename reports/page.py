@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import jinja2
@@ -13,15 +13,18 @@ from .tables.model import Table
 
 
 @cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+def templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html.j2")
+
+
+def embedded(figure: Drawn, folder: Path) -> str:
+    return base64.b64encode((folder / "figures" / f"{figure.name}.png").read_bytes()).decode()
 
 
 def render_page(
@@ -34,14 +37,20 @@ def render_page(
 ) -> str:
     """`tables` are by each comparison's slug. Figures that are not `current` are said to be older."""
 
-    def image(figure: Drawn) -> str:
-        return base64.b64encode((folder / "figures" / f"{figure.name}.png").read_bytes()).decode()
-
     def drawn(group: Comparison, dataset: str) -> list[Drawn]:
         return [figure for figure in figures if (figure.comparison, figure.dataset) == (group.slug, dataset)]
 
-    return _template().render(
-        groups=groups, tables=tables, drawn=drawn, image=image, current=current, unfinished=_unfinished
+    return (
+        templates()
+        .get_template("index.html.j2")
+        .render(
+            groups=groups,
+            tables=tables,
+            drawn=drawn,
+            image=partial(embedded, folder=folder),
+            current=current,
+            unfinished=_unfinished,
+        )
     )
 
 

@@ -8,10 +8,8 @@ from typing import Any
 from ..datasets import CATALOGUE, PROTOCOLS, Dataset, ReadOptions, from_data, load
 from ..errors import InputError, match_name
 from ..models.base import as_array
-from ..planning.data import Data
+from ..planning.data import DEFAULT_LENGTH, Data
 from ..planning.selection import names_in
-
-DEFAULT_LENGTH = 24
 
 
 def dataset(source: Any, *, name: str = "data", **options: Any) -> Dataset:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def generator(
 ) -> Generator[Any]:
     """An unfitted generator, by name, "FILE.py:Class" or class. It fits and samples on the [0, 1] scale."""
     chosen = _trainable(model)
-    return chosen.load()(
+    return cast(type[Generator[Any]], chosen.load())(
         profile=match_name(profile, PROFILES, "profile"),
         seed=seed,
         device=devices_for(device)[0],
@@ -45,7 +45,7 @@ def save(fitted_generator: Generator[Any], path: str | Path) -> None:
 def load(path: str | Path, *, model: str | type | None = None, device: str = "auto") -> Generator[Any]:
     """A saved generator, whose samples start over from its seed. Name `model` if it is your own."""
     kind = _trainable(model).load() if model else None
-    return read_generator(Path(path).expanduser(), kind, devices_for(device)[0])
+    return cast(Generator[Any], read_generator(Path(path).expanduser(), kind, devices_for(device)[0]))
 
 
 def sample(
@@ -101,7 +101,7 @@ def _batches(job: Job, runner: Runner, n: int) -> Iterator[np.ndarray]:
         for cause in runner.compute([job]).values():
             raise RuntimeError(f"{job.title} failed: {cause}")
     with job.folder.lock(SAMPLES):
-        model = fitted(job, job.maker, runner.slots[0].device)
+        model = cast(Generator[Any], fitted(job, job.maker, runner.slots[0].device))
     size = max(1, VALUES_PER_BATCH // (job.data.shape.length * job.data.shape.features))
     for start in range(0, n, size):
         yield job.data.scaler.inverse(model.sample(min(size, n - start)))

@@ -6,13 +6,14 @@ from typing import Any, cast, get_args
 
 import pandas as pd
 
-from ..errors import InputError, match_name
+from ..errors import InputError, blaming, match_name
 from ..executors.slurm import Slurm
 from ..metrics.registry import METRICS
 from ..planning.estimate import plan_frame
 from ..planning.job import Job
 from ..planning.plan import Request, Settings, plan
 from ..planning.selection import names_in, select_models
+from ..reports import read_results
 from ..results import Style, refresh_report, tidy
 from ..running import Runner
 from ..store import Store
@@ -69,13 +70,23 @@ def run(
     return carry_out(runner, planned, table_style, figures=figures)
 
 
-def report(out: str | Path = "results", *, style: str = "ties") -> Path:
-    """Draw the report again from the store alone. Returns the page."""
-    store = Store.at(out)
-    page = refresh_report(store, style_named(style)) if store.listings() else None
+def report(out: str | Path = "results", *, style: str = "ties", rows: str | Path | None = None) -> Path:
+    """Draw the report again from the store, and from a results file if `rows` names one. Returns the page."""
+    store, given = Store.at(out), given_rows(rows)
+    has_results = given is not None or store.listings()
+    page = refresh_report(store, style_named(style), given=given) if has_results else None
     if page is None:
         raise InputError(f"There are no results in {out}. Make some with `run`, or name another --out.")
     return page
+
+
+def given_rows(file: str | Path | None) -> pd.DataFrame | None:
+    """The finished results of a file in the form of results.csv."""
+    if file is None:
+        return None
+    with blaming(str(file)):
+        rows = read_results(Path(file).expanduser())
+    return rows[rows.status == "ok"]
 
 
 def carry_out(
@@ -90,7 +101,8 @@ def metric_names(metrics: str | Sequence[str] | None) -> list[str]:
     names = ["all"] if metrics is None else names_in(metrics)
     if not names:
         raise InputError("No metric is named.")
-    return [metric for name in names for metric in (METRICS if name.lower() == "all" else [name])]
+    chosen = (METRICS if name.lower() == "all" else [match_name(name, METRICS, "metric")] for name in names)
+    return [metric for group in chosen for metric in group]
 
 
 def style_named(style: str) -> Style:

@@ -16,6 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(running.run)
+app.command()(running.paper)
 app.command()(scoring.score)
 app.command()(running.sample)
 app.command()(inspecting.data)

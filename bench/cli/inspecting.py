@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument
 
 from . import options as o
+from .groups import Reader, reads_files
 from .output import print_rows
-from .reading import Reader, reads_files
 
 
 @reads_files
@@ -50,11 +50,12 @@ def _number(value: float | None) -> str:
 
 
 def list_names() -> None:
-    """List the models, datasets and metrics."""
+    """List the models, datasets, metrics and the paper's targets."""
     from ..datasets.catalogue import CATALOGUE
     from ..metrics.registry import METRICS
     from ..models.registry import ABLATIONS, CONTROLS, MODELS
     from ..planning.plugins import installed_models
+    from ..targets.declarations import TARGETS
 
     tables = {
         "Models": MODELS,
@@ -62,6 +63,7 @@ def list_names() -> None:
         "Controls": CONTROLS,
         "Datasets": CATALOGUE,
         "Metrics": METRICS,
+        "Targets of paper": TARGETS,
     }
     sections = {
         title: {name: entry.summary for name, entry in table.items()}  # type: ignore[attr-defined]

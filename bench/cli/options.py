@@ -13,6 +13,8 @@ ScoreProfile = Annotated[str, Option("--profile", help="standard, or quick for s
 Protocol = Annotated[str, Option(help="paper (score against the training windows) or holdout.")]
 Length = Annotated[int | None, Option(help="Steps per window. Default: 24, or that of ready windows.")]
 Seed = Annotated[int, Option(help="Seeds training, sampling and scoring.")]
+Seeds = Annotated[int, Option(help="Train this many times, counting up from --seed.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and stop.")]
 Metrics = Annotated[str, Option(help="Comma-separated; `list` shows them.")]
 Trials = Annotated[int, Option(help="Times each score is computed.")]
 Minutes = Annotated[float | None, Option(help="Train each model this long, in place of its steps.")]

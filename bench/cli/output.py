@@ -11,6 +11,8 @@ from rich.text import Text
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..reports.tables import model
+
 
 def print_rows(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """A plain table, in which nothing is read as markup."""
@@ -30,6 +32,18 @@ def print_results(results: "pd.DataFrame", style: str) -> None:
         Console().print(table)
 
 
-def exit_if_unfinished(results: "pd.DataFrame") -> None:
-    if (results.status != "ok").any():
+def print_tables(tables: Iterable["model.Table"]) -> None:
+    from ..reports.tables.terminal import TerminalTable
+
+    for table in tables:
+        Console().print(TerminalTable(table))
+
+
+def print_plan(plan: "pd.DataFrame") -> None:
+    shown = plan.assign(cell=[key[:8] for key in plan["cell"]])
+    print_rows([name.replace("_", " ") for name in shown.columns], shown.itertuples(index=False))
+
+
+def exit_if_unfinished(results: "pd.DataFrame", *, missing_too: bool = True) -> None:
+    if results.status.isin(["failed", "missing"] if missing_too else ["failed"]).any():
         raise typer.Exit(1)

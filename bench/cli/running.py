@@ -1,22 +1,21 @@
-"""The commands that train: run and sample; and report, which redraws what they stored."""
+"""The commands that train: run, paper and sample; and report, which redraws what they stored."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import bench
 
-from ..errors import InputError, match_name
 from . import options as o
-from .output import exit_if_unfinished, print_results, print_rows
-from .reading import Reader, reads_files
-
-SLURM = "With --executor slurm, for each cell"
+from .groups import Reader, reads_files, runs_cells
+from .output import exit_if_unfinished, print_plan, print_results, print_tables
 
 
 @reads_files
+@runs_cells
 def run(
+    where: dict[str, Any],
     read: Reader,
     models: Annotated[
         str, Option(help="Names, all, FILE.py:Class or NAME=FILE.npy, comma-separated.")
@@ -26,7 +25,7 @@ def run(
     protocol: o.Protocol = "paper",
     length: o.Length = None,
     seed: o.Seed = 0,
-    seeds: Annotated[int, Option(help="Train this many times, counting up from --seed.")] = 1,
+    seeds: o.Seeds = 1,
     metrics: o.Metrics = "all",
     minutes: o.Minutes = None,
     settings: o.Set = None,
@@ -34,27 +33,11 @@ def run(
     out: o.Out = Path("results"),
     style: o.Style = "ties",
     figures: Annotated[bool, Option(help="Draw the report's figures.")] = True,
-    jobs: o.Jobs = None,
-    threads: Annotated[int, Option(help="CPU threads per worker or Slurm job.")] = 1,
-    device: o.Device = "auto",
-    executor: Annotated[str, Option(help="local or slurm.")] = "local",
-    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and stop.")] = False,
-    partition: Annotated[str | None, Option(help="Slurm partition.", rich_help_panel=SLURM)] = None,
-    account: Annotated[str | None, Option(help="Slurm account.", rich_help_panel=SLURM)] = None,
-    time_limit: Annotated[
-        int | None, Option(help="Minutes before it is requeued. Default: 240.", rich_help_panel=SLURM)
-    ] = None,
-    memory: Annotated[float | None, Option(help="Gigabytes. Default: 4.", rich_help_panel=SLURM)] = None,
-    gpus: Annotated[int | None, Option(help="GPUs. Default: 0.", rich_help_panel=SLURM)] = None,
+    dry_run: o.DryRun = False,
 ) -> None:
     """Train generators, score them and write the tables and figures. Stored results are not repeated."""
     from ..planning.selection import names_in, select_models
 
-    asked = {"partition": partition, "account": account, "minutes": time_limit, "memory_gb": memory}
-    asked = {key: value for key, value in (asked | {"gpus": gpus}).items() if value is not None}
-    on_slurm = match_name(executor, ("local", "slurm"), "executor") == "slurm"
-    if asked and not on_slurm:
-        raise InputError("--partition, --account, --time-limit, --memory and --gpus need --executor slurm.")
     # A misspelt model is refused before any dataset is downloaded.
     select_models(models)
     results = bench.run(
@@ -72,18 +55,70 @@ def run(
         out=out,
         style=style,
         figures=figures,
-        jobs=jobs,
-        threads=threads,
-        device=device,
-        slurm=bench.Slurm(**asked) if on_slurm else None,  # type: ignore[arg-type]
         dry_run=dry_run,
+        **where,
     )
     if dry_run:
-        results["cell"] = results["cell"].str[:8]
-        print_rows([name.replace("_", " ") for name in results.columns], results.itertuples(index=False))
+        print_plan(results)
     else:
         print_results(results, style)
         exit_if_unfinished(results)
+
+
+@reads_files
+@runs_cells
+def paper(
+    where: dict[str, Any],
+    read: Reader,
+    targets: Annotated[list[str], Argument(help="table1 to table4, fig4 to fig8, lma, or all.")],
+    profile: o.Profile = "standard",
+    protocol: o.Protocol = "paper",
+    models: Annotated[str | None, Option(help="In place of those of table2, fig4 and fig5.")] = None,
+    datasets: Annotated[str | None, Option(help="Names or files, in place of every target's own.")] = None,
+    lengths: Annotated[str | None, Option(help="For fig5. Default: 64,128,256.")] = None,
+    horizons: Annotated[str | None, Option(help="For table4. Default: 96,192,336,720.")] = None,
+    seed: o.Seed = 0,
+    seeds: o.Seeds = 1,
+    metrics: Annotated[str | None, Option(help="Default: the paper's four, and copying.")] = None,
+    minutes: o.Minutes = None,
+    settings: o.Set = None,
+    rows: Annotated[Path | None, Option(help="A results.csv whose scores count as done.")] = None,
+    train: Annotated[bool, Option(help="Run what is missing; otherwise draw what is there.")] = True,
+    out: o.Out = Path("results"),
+    style: o.Style = "ties",
+    dry_run: o.DryRun = False,
+) -> None:
+    """Regenerate tables and figures of the STDiffusion paper, beside its published numbers."""
+    from ..datasets import CATALOGUE
+    from ..planning.selection import names_in
+
+    # Named datasets stay names, so that one whose results are given is never downloaded.
+    sources = datasets and [name if name.lower() in CATALOGUE else read(name) for name in names_in(datasets)]
+    regenerated = bench.paper(
+        targets,
+        profile=profile,
+        protocol=protocol,
+        models=models,
+        datasets=sources,
+        lengths=lengths,
+        horizons=horizons,
+        seed=seed,
+        seeds=seeds,
+        metrics=metrics,
+        minutes=minutes,
+        settings=o.parse_settings(settings),
+        rows=rows,
+        train=train,
+        out=out,
+        style=style,
+        dry_run=dry_run,
+        **where,
+    )
+    if dry_run:
+        print_plan(regenerated.results)
+    else:
+        print_tables(regenerated.tables)
+        exit_if_unfinished(regenerated.results, missing_too=train)
 
 
 @reads_files
@@ -120,6 +155,10 @@ def sample(
     print(written)
 
 
-def report(out: o.Out = Path("results"), style: o.Style = "ties") -> None:
+def report(
+    out: o.Out = Path("results"),
+    style: o.Style = "ties",
+    rows: Annotated[Path | None, Option(help="A results.csv to show too; it needs no store.")] = None,
+) -> None:
     """Draw the tables, figures and page again from stored results."""
-    print(bench.report(out, style=style))
+    print(bench.report(out, style=style, rows=rows))

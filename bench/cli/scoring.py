@@ -10,8 +10,8 @@ from typer import Argument, Option
 import bench
 
 from . import options as o
+from .groups import Reader, reads_files
 from .output import exit_if_unfinished, print_results
-from .reading import Reader, reads_files
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ..store.folders import SAMPLES
+from .data import FORECAST
 from .job import Job
 
 FIT_AND_SAMPLE_SECONDS = {"quick": 6.0, "standard": 330.0, "paper": 50_000.0}
@@ -20,6 +21,8 @@ def stage_seconds(job: Job, stage: str) -> float:
             return 1.0
         minutes = job.cell.config.get("minutes")
         return 60 * minutes if isinstance(minutes, float) else FIT_AND_SAMPLE_SECONDS[job.profile]
+    if job.data.protocol == FORECAST:
+        return 1.0
     scoring = next(scoring for scoring in job.scorings if scoring.key == stage)
     fixed, per_feature = SCORE_SECONDS.get(scoring.metric, OTHER_SCORE_SECONDS)
     seconds = (fixed + per_feature * job.data.shape.features) * job.cell.length / 24 * scoring.trials / 5
@@ -44,8 +47,8 @@ def plan_frame(jobs: Sequence[Job]) -> pd.DataFrame:
     for job in jobs:
         stages = job.unfinished()
         work = "fit, sample, score" if SAMPLES in stages else "score" if stages else "nothing"
-        place = job.listing.model, job.listing.dataset, job.cell.seed, len(job.data.train)
+        place = job.listing.model, job.listing.dataset, job.cell.length, job.cell.seed, len(job.data.train)
         rows.append((*place, work, round(job_seconds(job)), job.cell.key))
     return pd.DataFrame(
-        rows, columns=["model", "dataset", "seed", "windows", "to_do", "core_seconds", "cell"]
+        rows, columns=["model", "dataset", "length", "seed", "windows", "to_do", "core_seconds", "cell"]
     )

@@ -7,7 +7,7 @@ import numpy as np
 from ..models.base import Profile
 from ..store import Cell, CellFolder, Listing, Scoring, Store
 from ..store.folders import SAMPLES
-from .data import Data
+from .data import DEFAULT_LENGTH, Data
 from .selection import Model
 
 
@@ -30,7 +30,8 @@ class Job:
 
     @property
     def title(self) -> str:
-        return f"{self.listing.model} on {self.listing.dataset}, seed {self.cell.seed}"
+        length = f" at {self.cell.length}" * (self.cell.length != DEFAULT_LENGTH)
+        return f"{self.listing.model} on {self.listing.dataset}{length}, seed {self.cell.seed}"
 
     @property
     def is_trained(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, blaming, match_name
-from ..metrics.registry import METRICS, create, metric_class
+from ..metrics.registry import create, metric_class
 from ..models.base import MAX_VALUES_AT_ONCE, PROFILES
 from ..models.plain import PlainGenerator
 from ..models.registry import CONTROLS
@@ -40,6 +40,12 @@ class Request:
     device: str = "cpu"
     profile_label: str | None = None
 
+    @property
+    def label(self) -> str:
+        """The profile as the report names it. Results under another budget get tables of their own."""
+        budget = f" ({self.minutes:g} min)" if self.minutes is not None else ""
+        return self.profile_label or self.profile.lower() + budget
+
 
 @dataclass(frozen=True)
 class _Entrant:
@@ -69,11 +75,11 @@ class _Planner:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.profile = match_name(request.profile, PROFILES, "profile")
-        _check_numbers(request)
+        check_numbers(request)
         named = {model.name for model in request.models}
         controls = [built_in(name) for name in CONTROLS if request.controls and name not in named]
         self.models = [*request.models, *controls]
-        metrics = dict.fromkeys(match_name(name, METRICS, "metric") for name in request.metrics)
+        metrics = dict.fromkeys(request.metrics)
         owners = [*(model.name for model in self.models if isinstance(model, Model)), *metrics]
         self.settings: dict[str, dict[str, Any]] = {owner: {} for owner in owners}
         for owner, changes in request.settings.items():
@@ -135,8 +141,7 @@ class _Planner:
 
     def _job(self, entrant: _Entrant, data: Data, seed: int) -> Job:
         request = self.request
-        cell = Cell(*entrant.identity, data.fingerprint, data.shape.length, data.protocol, seed)
-        budget = f" ({request.minutes:g} min)" if request.minutes is not None else ""
+        cell = Cell(*entrant.identity, data.fingerprint, data.length, data.protocol, seed)
         metric_notes = [
             note
             for scoring in self.scorings
@@ -146,7 +151,7 @@ class _Planner:
             model=entrant.name,
             dataset=data.name,
             length=cell.length,
-            profile=request.profile_label or self.profile + budget,
+            profile=request.label,
             protocol=data.protocol,
             seed=seed,
             model_label=entrant.label,
@@ -178,7 +183,7 @@ def _changes_note(lead: str, changes: Mapping[str, Any]) -> list[str]:
     return [f"{lead} with {listed}."] if changes else []
 
 
-def _check_numbers(request: Request) -> None:
+def check_numbers(request: Request) -> None:
     if not request.seeds:
         raise InputError("--seeds must be at least 1.")
     if not 0 <= min(request.seeds) <= max(request.seeds) < 2**32:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, match_name
-from ..models.base import Generator
+from ..models.base import Learner
 from ..models.plain import as_generator
-from ..models.registry import GENERATORS, MODELS
+from ..models.registry import BUILT_IN, GENERATORS, MODELS
 from .plugins import ClassPlugin, FilePlugin, InstalledPlugin, Plugin, installed_models, load_checked
 
 
 @dataclass(frozen=True)
 class Model:
-    """A generator to train: built in, or a user's when `plugin` is set."""
+    """A model to train: built in, or a user's when `plugin` is set."""
 
     name: str
     label: str
@@ -25,9 +25,9 @@ class Model:
     settings: Mapping[str, Any] = field(default_factory=dict)
     plugin: Plugin | None = None
 
-    def load(self) -> type[Generator[Any]]:
+    def load(self) -> type[Learner[Any]]:
         if self.plugin is None:
-            return GENERATORS[self.name].load()
+            return BUILT_IN[self.name].load()
         return as_generator(load_checked(self.plugin, self.name))
 
 
@@ -49,7 +49,7 @@ def names_in(items: str | Path | Iterable[Any] | Any) -> list[Any]:
 
 
 def built_in(name: str) -> Model:
-    entry = GENERATORS[name]
+    entry = BUILT_IN[name]
     return Model(name, entry.label, entry.role, entry.settings)
 
 

@@ -1,1 +1,1 @@
-"""Figures. Only `canvas`, `samples` and `scores` import matplotlib."""
+"""Figures. `palette`, `plan` and `projection` do without matplotlib."""

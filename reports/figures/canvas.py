@@ -2,13 +2,14 @@
 
 import io
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
 import matplotlib.style
 from matplotlib import font_manager
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.textpath import text_to_path
@@ -18,6 +19,9 @@ from ..escape import code_point, plain
 WIDTH = 7.0
 """Inches: the text width of a two-column paper."""
 FOOTER = 0.2
+LINE = 0.135
+"""Inches from one line of text to the next."""
+LEGEND_COLUMNS = 4
 DPI = 200
 FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
 STYLE = {
@@ -108,6 +112,27 @@ def panels(
 def even_columns(count: int, most: int) -> int:
     """The fewest columns that need no more rows than `most` would."""
     return -(-count // -(-count // most))
+
+
+def legend_room(entries: int) -> float:
+    """The inches that `add_legend` needs at the top."""
+    return 0.15 + 1.2 * LINE * -(-entries // LEGEND_COLUMNS)
+
+
+def add_legend(figure: Figure, entries: Sequence[tuple[str, Artist]]) -> None:
+    # Labels are set afterwards, because a legend drops those that start with an underscore.
+    legend = figure.legend(
+        [handle for _, handle in entries],
+        ["-"] * len(entries),
+        loc="upper center",
+        ncols=LEGEND_COLUMNS,
+        fontsize=7,
+        columnspacing=0.8,
+        handlelength=1.6,
+        handletextpad=0.4,
+    )
+    for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(legible(label, 1.4, size=7))
 
 
 def stamp(figure: Figure, text: str) -> None:

@@ -29,6 +29,7 @@ BUILT_IN = {
     "stdiffusion-split-wavelet": Look("#553311", "h"),
 }
 CONTROLS = {"real": Look("#000000", "_"), "copy": Look("#776688", "x"), "gaussian": Look("#886633", "+")}
+DASHES = {"real": "-", "copy": ":", "gaussian": "--"}
 
 
 def looks(models: Iterable[str]) -> dict[str, Look]:

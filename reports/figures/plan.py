@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..comparison import OURS_NOTE, Comparison, listing, sentences
+from ..comparison import OURS_NOTE, Comparison, listing, sentences, warning_for
 from ..escape import fingerprint, slug
 from ..folder import Drawn, write_atomically
 from ..measures import measure
@@ -60,27 +60,29 @@ class Plan:
         return fingerprint(VERSION, projection.VERSION, self.title, self.remark, self.inputs)
 
     def draw(self, root: Path) -> Drawn:
-        from . import canvas
-
-        module, function = self.painter.split(".")
-        painter = getattr(import_module(f".{module}", __package__), function)
         comparison = self.comparison
         footer = sentences(
             comparison.datasets.get(self.dataset, ""), "·" * bool(self.dataset), comparison.title
         )
-        with canvas.house_style():
-            figure, caption = painter(*self.arguments())
-            canvas.stamp(
-                figure, footer + " · not comparable with published scores" * bool(comparison.warning)
-            )
-            contents = dict(
-                zip(self.files, (canvas.render(figure, suffix) for suffix in FORMATS), strict=True)
-            )
-        for name, content in contents.items():
-            write_atomically(root / name, content)
-        sizes = {name: len(content) for name, content in contents.items()}
+        caption, sizes = paint(self.painter, self.arguments(), footer, comparison.profile, root, self.name)
         caption = sentences(caption, self.remark)
         return Drawn(self.name, comparison.slug, self.dataset, self.title, caption, self.fingerprint, sizes)
+
+
+def paint(
+    painter: str, arguments: tuple[Any, ...], footer: str, profile: str, root: Path, name: str
+) -> tuple[str, dict[str, int]]:
+    """Write a figure in every format. Returns its caption, and the size of each file."""
+    from . import canvas
+
+    module, function = painter.split(".")
+    with canvas.house_style():
+        figure, caption = getattr(import_module(f".{module}", __package__), function)(*arguments)
+        canvas.stamp(figure, footer + " · not comparable with published scores" * bool(warning_for(profile)))
+        contents = {f"figures/{name}.{suffix}": canvas.render(figure, suffix) for suffix in FORMATS}
+    for file, content in contents.items():
+        write_atomically(root / file, content)
+    return caption, {file: len(content) for file, content in contents.items()}
 
 
 def plan_figures(groups: Sequence[Comparison], views: Sequence[SampleView], cache: Path | None) -> list[Plan]:

@@ -129,12 +129,17 @@ def _model_panels(
 def _scatter(samples: Samples, clouds: list[np.ndarray]) -> tuple[Figure, list[Axes]]:
     figure, axes = _model_panels(samples, 0.96, Padding(0.05, 0.05, 0, 0.04), Padding(top=0.25))
     for ax, (series, _), cloud in zip(axes, samples.panels, clouds, strict=True):
-        size = np.clip(16 * ax.get_position().width * WIDTH / cloud.shape[1] ** 0.4, 1.5, 4)
-        # Real points are larger, so that they still show from under samples that match them.
-        ax.plot(*cloud[0].T, "o", color=REAL_DATA, alpha=0.35, markersize=1.5 * size, markeredgewidth=0)
-        ax.plot(*cloud[1].T, "o", color=series.look.colour, alpha=0.7, markersize=size, markeredgewidth=0)
-        ax.set(xticks=[], yticks=[])
+        scatter_panel(ax, cloud, series.look.colour)
     return figure, axes
+
+
+def scatter_panel(ax: Axes, cloud: np.ndarray, colour: str) -> None:
+    """`cloud` is (2, points, 2): real, then generated."""
+    size = np.clip(16 * ax.get_position().width * WIDTH / cloud.shape[1] ** 0.4, 1.5, 4)
+    # Real points are larger, so that they still show from under samples that match them.
+    ax.plot(*cloud[0].T, "o", color=REAL_DATA, alpha=0.35, markersize=1.5 * size, markeredgewidth=0)
+    ax.plot(*cloud[1].T, "o", color=colour, alpha=0.7, markersize=size, markeredgewidth=0)
+    ax.set(xticks=[], yticks=[])
 
 
 def _report_outside(ax: Axes, share: float) -> None:

@@ -10,13 +10,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ..comparison import Comparison, Ranking
 from ..measures import measure
 from ..stats import cliques, critical_difference
-from .canvas import WIDTH, Padding, legible, panels
+from .canvas import LINE, WIDTH, Padding, add_legend, legend_room, legible, panels
+from .palette import DASHES
 from .plan import TIMES, Series
-
-LINE = 0.135
-"""Inches from one line of text to the next."""
-DASHES = {"real": "-", "copy": ":", "gaussian": "--"}
-LEGEND_COLUMNS = 4
 
 
 def ranks(rankings: dict[str, Ranking], series: dict[str, Series]) -> tuple[Figure, str]:
@@ -65,27 +61,14 @@ def tradeoff(comparison: Comparison, metric: str, series: dict[str, Series]) -> 
     ]
     columns = min(len(places), 2 if len(places) <= 4 else 4)
     size = (WIDTH / max(columns, 2), 2.1 if columns <= 2 else 1.6)
-    outer = Padding(top=0.15 + 1.2 * LINE * math.ceil(len(series) / LEGEND_COLUMNS))
+    outer = Padding(top=legend_room(len(series)))
     figure, axes = panels(len(places), columns, size, Padding(0.52, 0.1, 0.22, 0.36), outer)
     handles: dict[str, Line2D] = {}
     for ax, (dataset, time) in zip(axes, places, strict=True):
         handles |= _tradeoff_panel(ax, comparison, (metric, time, dataset), series)
         ax.set_title(legible(comparison.datasets[dataset], size[0] - 0.5))
         ax.set(xlabel=measure(time).name, ylabel=measure(metric).title)
-    shown = [model for model in series if model in handles]
-    # Labels are set afterwards, because a legend drops those that start with an underscore.
-    legend = figure.legend(
-        [handles[model] for model in shown],
-        ["-"] * len(shown),
-        loc="upper center",
-        ncols=LEGEND_COLUMNS,
-        fontsize=7,
-        columnspacing=0.8,
-        handlelength=1.6,
-        handletextpad=0.4,
-    )
-    for text, model in zip(legend.get_texts(), shown, strict=True):
-        text.set_text(legible(series[model].label, 1.4, size=7))
+    add_legend(figure, [(series[model].label, handles[model]) for model in series if model in handles])
     return figure, (
         f"{measure(metric).name} against the time to fit and to sample, with the tables' 95% intervals. "
         "Horizontal lines are the controls. Axes that span more than a factor of 20 are logarithmic."

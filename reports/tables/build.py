@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, get_args
 
 from ..comparison import OURS_MARK, OURS_NOTE, Comparison, Ranking, listing, sentences, span
-from ..measures import COPYING_LIMIT, COSTS, PAPER_SCORES, Measure, measure, score_text
+from ..measures import COPYING_LIMIT, COSTS, FORECAST_ERRORS, PAPER_SCORES, Measure, measure, score_text
 from ..stats import Estimate
 from .model import Cell, Emphasis, Row, Section, Table
 from .verdicts import TRIVIAL_MARGIN, Style, at_floor, unbeaten_constant, winners
@@ -30,6 +30,7 @@ CONTROLS = {
     "real": "real windows redrawn, the floor",
     "copy": "training windows redrawn",
     "gaussian": "a fitted Gaussian",
+    "last-value": "the last given step, repeated",
 }
 
 
@@ -45,12 +46,17 @@ def build_tables(comparison: Comparison, style: Style, *, across: int = 1) -> li
 
     def table(name: str, title: str, metrics: list[str]) -> Table | None:
         turned = len(comparison.datasets) <= across
-        return _MetricTable(comparison, metrics, style).build(name, title, turned) if metrics else None
+        return MetricTable(comparison, metrics, style).build(name, title, turned) if metrics else None
 
     present = comparison.metrics
     tables = (
         table("scores", "Generation scores", [m for m in present if m in PAPER_SCORES]),
-        table("checks", "Further scores", [m for m in present if m not in PAPER_SCORES | COSTS]),
+        table(
+            "checks",
+            "Further scores",
+            [m for m in present if m not in PAPER_SCORES | FORECAST_ERRORS | COSTS],
+        ),
+        table("errors", "Forecast errors", [m for m in present if m in FORECAST_ERRORS]),
         _rank_table(comparison),
         table("cost", "Cost", [m for m in present if m in COSTS]),
     )
@@ -71,7 +77,7 @@ def entry_cell(entry: Estimate, kind: Measure, emphasis: Emphasis = "", marks: s
 
 
 @dataclass
-class _MetricTable:
+class MetricTable:
     comparison: Comparison
     metrics: list[str]
     style: Style

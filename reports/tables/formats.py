@@ -63,7 +63,7 @@ def _latex_lines(table: Table) -> Iterator[str]:
     def line(label: str, cells: Iterable[Cell]) -> str:
         return " & ".join([label, *map(_latex_cell, cells)]) + r" \\"
 
-    yield line("Model", map(Cell, table.columns))
+    yield line(table.row_kind, map(Cell, table.columns))
     for section in table.sections:
         yield r"\midrule"
         if section.title:
@@ -80,7 +80,8 @@ def _latex_cell(cell: Cell) -> str:
         rf"{{\scriptsize$\pm${escape.latex(cell.spread)}}}" if cell.spread else ""
     )
     marks = rf"\rlap{{\textsuperscript{{{escape.latex(cell.marks)}}}}}" if cell.marks else ""
-    return LATEX_EMPHASIS.get(cell.emphasis, "%s") % text + marks
+    remark = rf"\enspace{{\scriptsize {escape.latex(cell.remark)}}}" if cell.remark else ""
+    return LATEX_EMPHASIS.get(cell.emphasis, "%s") % text + marks + remark
 
 
 def to_markdown(table: Table) -> str:
@@ -88,7 +89,7 @@ def to_markdown(table: Table) -> str:
         return f"| {' | '.join([label, *map(_markdown_cell, cells)])} |"
 
     lines = [f"**{escape.markdown(table.title)}.** {escape.markdown(table.caption)}", ""]
-    lines += [line("Model", map(Cell, table.columns)), "|:--|" + ":-:|" * len(table.columns)]
+    lines += [line(table.row_kind, map(Cell, table.columns)), "|:--|" + ":-:|" * len(table.columns)]
     for section in table.sections:
         if section.title:
             lines.append(line(f"**{escape.markdown(section.title.strip())}**", table.heading(section)))
@@ -101,7 +102,8 @@ def to_markdown(table: Table) -> str:
 def _markdown_cell(cell: Cell) -> str:
     text = escape.markdown(f"{cell.text}±{cell.spread}" if cell.spread else cell.text)
     marks = f"<sup>{escape.markdown(cell.marks)}</sup>" if cell.marks else ""
-    return MARKDOWN_EMPHASIS.get(cell.emphasis, "%s") % text + marks
+    remark = f" {escape.markdown(cell.remark)}" if cell.remark else ""
+    return MARKDOWN_EMPHASIS.get(cell.emphasis, "%s") % text + marks + remark
 
 
 def to_csv(table: Table) -> str:
@@ -109,7 +111,7 @@ def to_csv(table: Table) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     header = [column + suffix for column in table.columns for suffix in ("", " ci95", " remark")]
-    writer.writerow(map(escape.spreadsheet, [table.section_kind, "Model", *header, "Caption"]))
+    writer.writerow(map(escape.spreadsheet, [table.section_kind, table.row_kind, *header, "Caption"]))
     caption = escape.spreadsheet(" ".join([f"{table.title}.", table.caption, *table.notes]))
     for section in table.sections:
         flags = table.heading(section)
@@ -122,5 +124,5 @@ def to_csv(table: Table) -> str:
 
 def _csv_fields(cell: Cell, flag: Cell) -> tuple[float | str | None, float | None, str]:
     place = cell.emphasis if cell.emphasis in ("best", "second") else ""
-    remark = " ".join(filter(None, (place, cell.marks + flag.marks)))
+    remark = " ".join(filter(None, (place, cell.marks + flag.marks, cell.remark)))
     return escape.spreadsheet(cell.text) if cell.mean is None else cell.mean, cell.ci95, remark

@@ -8,7 +8,7 @@ Emphasis = Literal["", "best", "second", "absent", "alert"]
 
 @dataclass(frozen=True, slots=True)
 class Cell:
-    """Shown as text±spread with superscript marks. CSV takes `mean` and `ci95` instead, unrounded."""
+    """Shown as text±spread, superscript marks and a remark. CSV takes `mean` and `ci95`, unrounded."""
 
     text: str = ""
     spread: str = ""
@@ -16,6 +16,7 @@ class Cell:
     emphasis: Emphasis = ""
     mean: float | None = None
     ci95: float | None = None
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Table:
-    """`name` is the stem of its files and its LaTeX label; `section_kind` says what the sections are."""
+    """`name` is the stem of its files and its LaTeX label; the kinds say what sections and rows are."""
 
     name: str
     title: str
@@ -45,6 +46,7 @@ class Table:
     sections: tuple[Section, ...]
     notes: tuple[str, ...] = ()
     section_kind: str = "Metric"
+    row_kind: str = "Model"
 
     def heading(self, section: Section) -> tuple[Cell, ...]:
         return section.flags or (Cell(),) * len(self.columns)

@@ -43,11 +43,13 @@ class TerminalTable:
 def _text(cell: Cell, signs: bool) -> Text:
     sign = SIGNS[cell.emphasis][0] if signs and cell.emphasis in SIGNS else ""
     value = f"{cell.text}±{cell.spread}" if cell.spread else cell.text
-    return Text.assemble((plain(value), STYLES.get(cell.emphasis, "")), sign + cell.marks)
+    return Text.assemble(
+        (plain(value), STYLES.get(cell.emphasis, "")), sign + cell.marks, f" {cell.remark}".rstrip()
+    )
 
 
 def _width(table: Table, signs: bool) -> int:
-    lines = [(Cell("Model"), *map(Cell, table.columns))]
+    lines = [(Cell(table.row_kind), *map(Cell, table.columns))]
     for section in table.sections:
         lines += [
             (Cell(section.title), *table.heading(section)),
@@ -61,7 +63,7 @@ def _width(table: Table, signs: bool) -> int:
 
 def _grid(table: Table, signs: bool) -> rich.table.Table:
     grid = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, GAP - 1, 0, 0))
-    for title in ("Model", *table.columns):
+    for title in (table.row_kind, *table.columns):
         grid.add_column(Text(plain(title)), overflow="fold", max_width=WIDEST_LABEL)
     for section in table.sections:
         if section.title:
