@@ -1,6 +1,7 @@
 """The cores, memory and GPUs that this process was granted, and the record of what a result ran on."""
 
 import contextlib
+import ctypes
 import os
 import platform
 import re
@@ -22,6 +23,7 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 # By default glibc hands each large tensor's pages back to the system, and faults them in again every step.
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 CGROUPS = Path("/sys/fs/cgroup")
+AMD_AND_WSL_DEVICES = (Path("/dev/kfd"), Path("/dev/dxg"))
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def devices_for(device: str) -> list[str]:
     device = device.lower()
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
         raise InputError(f"Unknown device {device!r}. Choose from: auto, cpu, cuda, cuda:N.")
-    if device == "cpu":
+    if device == "cpu" or (device == "auto" and "torch" not in sys.modules and _lacks_gpu_driver()):
         return ["cpu"]
     import torch
 
@@ -78,6 +80,17 @@ def devices_for(device: str) -> list[str]:
     raise InputError(f"--device {device} was asked for, but PyTorch sees {len(visible)} GPUs.")
 
 
+def _lacks_gpu_driver() -> bool:
+    """Saves the seconds that importing PyTorch takes, where it could only find no GPU."""
+    if sys.platform != "linux" or any(map(Path.exists, AMD_AND_WSL_DEVICES)):
+        return sys.platform == "darwin"
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return True
+    return False
+
+
 def slots_for(devices: list[str], jobs: int | None, threads: int) -> list[Slot]:
     """By default a worker for each GPU, or as many as the cores and the memory allow."""
     if jobs is None:
@@ -87,11 +100,11 @@ def slots_for(devices: list[str], jobs: int | None, threads: int) -> list[Slot]:
 
 
 @cache
-def _device_name(device: str) -> str:
+def device_name(device: str) -> str:
     if device != "cpu":
         import torch
 
-        return torch.cuda.get_device_name(device)
+        return torch.cuda.getdevice_name(device)
     with contextlib.suppress(OSError):
         if found := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
             return found[1].strip()
@@ -108,7 +121,7 @@ def provenance(device: str) -> dict[str, Any]:
     threads = int(os.environ.get("OMP_NUM_THREADS") or granted_cores())
     share = f", {threads} thread{'s' * (threads > 1)} per cell" if device == "cpu" else ""
     return {
-        "hardware": _device_name(device) + share,
+        "hardware": device_name(device) + share,
         "device": device,
         "threads": threads,
         "versions": _versions(),

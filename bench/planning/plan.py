@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -10,11 +11,12 @@ import numpy as np
 
 from ..errors import InputError, blaming, match_name
 from ..metrics.registry import create, metric_class
-from ..models.base import MAX_VALUES_AT_ONCE, PROFILES
+from ..models.base import MAX_VALUES_AT_ONCE, PROFILES, Learner
 from ..models.plain import PlainGenerator
 from ..models.registry import CONTROLS
 from ..store import Cell, Listing, Scoring, Store
 from ..store.files import checksum
+from .answers import remembered
 from .data import Data
 from .external import SCALES, on_unit_scale, read_samples, window_shape
 from .job import Job
@@ -85,7 +87,7 @@ class _Planner:
         for owner, changes in request.settings.items():
             self.settings[match_name(owner, owners, "selected model or metric")] |= changes
         self.scorings = tuple(self._scoring(name) for name in metrics)
-        self.kinds = {model.name: model.load() for model in self.models if isinstance(model, Model)}
+        self.kinds: dict[str, type[Learner[Any]]] = {}
         self.now, self.positions = time.time(), count()
 
     def jobs(self) -> Iterator[Job]:
@@ -99,16 +101,34 @@ class _Planner:
                     yield self._job(outside[model.name][1], data, self.request.seeds[0])
 
     def _scoring(self, name: str) -> Scoring:
-        for key in self.settings[name]:
-            match_name(key, metric_class(name).model_fields, f"setting of {name}:")
-        with blaming(name):
-            metric = create(name, quick=self.profile == "quick", **self.settings[name])
-        return Scoring(name, metric.version, metric.model_dump(mode="json"), self.request.trials)
+        settings, quick = self.settings[name], self.profile == "quick"
+
+        def ask() -> dict[str, Any]:
+            for key in settings:
+                match_name(key, metric_class(name).model_fields, f"setting of {name}:")
+            with blaming(name):
+                metric = create(name, quick=quick, **settings)
+            return {"version": metric.version, "settings": metric.model_dump(mode="json")}
+
+        return Scoring(name, **remembered([name, quick, settings], ask), trials=self.request.trials)
 
     def _trained(self, model: Model, data: Data) -> _Entrant:
-        kind, request, changes = self.kinds[model.name], self.request, self.settings[model.name]
-        settings = {**model.settings, **changes}
-        notes = _changes_note("Trained", changes)
+        request, changes = self.request, self.settings[model.name]
+        question = [model.name, self.profile, request.device, request.minutes, data.name, data.shape, changes]
+        ask = partial(self._recipe, model, data)
+        # A user's code may depend on anything, and a GPU's precision on which one it is.
+        recipe = ask() if model.plugin or request.device != "cpu" else remembered(question, ask)
+        notes, config = [*_changes_note("Trained", changes), *recipe["notes"]], recipe["config"]
+        if model.name == "copy" and data.test is data.train:
+            return _Entrant("copy", model.label, model.role, built_in("real"), ("real", "1", config), notes)
+        identity = recipe["model"], recipe["version"], config
+        return _Entrant(model.name, model.label, model.role, model, identity, notes)
+
+    def _recipe(self, model: Model, data: Data) -> dict[str, Any]:
+        if model.name not in self.kinds:
+            self.kinds[model.name] = model.load()
+        kind, request, notes = self.kinds[model.name], self.request, []
+        settings = {**model.settings, **self.settings[model.name]}
         if request.minutes is not None and "minutes" in kind.config_class.model_fields:
             settings.setdefault("minutes", request.minutes)
         elif request.minutes is not None and model.role == "user":
@@ -119,12 +139,10 @@ class _Planner:
             config = generator.resolve(data.shape).model_dump(mode="json", exclude_unset=is_plain)
         if is_plain and np.prod(data.shape) > MAX_VALUES_AT_ONCE:
             notes.append("Trained on an even subset of the windows.")
-        if model.name == "copy" and data.test is data.train:
-            return _Entrant("copy", model.label, model.role, built_in("real"), ("real", "1", config), notes)
-        identity = (
-            (kind.__name__, model.plugin.version()) if model.plugin else (model.name, str(kind.version))
+        name, version = (
+            (kind.__name__, model.plugin.version()) if model.plugin else (model.name, kind.version)
         )
-        return _Entrant(model.name, model.label, model.role, model, (*identity, config), notes)
+        return {"model": name, "version": str(version), "config": config, "notes": notes}
 
     def _outside(self, samples: Samples) -> tuple[Data, _Entrant]:
         values, datasets = read_samples(samples), self.request.datasets
