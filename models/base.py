@@ -132,6 +132,9 @@ class Learner(ABC, Generic[ConfigT]):
 class Generator(Learner[ConfigT]):
     """Learns from float32 windows (count, length, features) that span [0, 1], and samples more like them."""
 
+    needs_unit_range: ClassVar[bool] = True
+    """Several generators end in a sigmoid or clip, and would silently fail on another scale."""
+
     _calls = 0
 
     def fit(self, windows: Windows) -> Self:
@@ -140,7 +143,7 @@ class Generator(Learner[ConfigT]):
         if len(windows.shape) != 3 or 0 in windows.shape:
             raise ValueError(f"fit takes windows of shape (count, length, features), not {windows.shape}.")
         if isinstance(windows, np.ndarray):
-            windows = _checked(windows)
+            windows = _checked(windows, self.needs_unit_range)
         self._calls = 0
         self._learn(windows)
         return self
@@ -192,12 +195,11 @@ def non_finite(windows: np.ndarray) -> str | None:
     )
 
 
-def _checked(windows: np.ndarray) -> np.ndarray:
+def _checked(windows: np.ndarray, needs_unit_range: bool) -> np.ndarray:
     if fault := non_finite(windows):
         raise ValueError(f"The windows hold {fault}.")
     low, high = windows.min(), windows.max()
-    # Several generators end in a sigmoid or clip, and would silently fail on another scale.
-    if low < -0.01 or high > 1.01:
+    if needs_unit_range and (low < -0.01 or high > 1.01):
         raise ValueError(
             f"The windows span [{low:.3g}, {high:.3g}], but fit takes them scaled to [0, 1], "
             "as bench.dataset(...).split(length).train gives them."

@@ -9,6 +9,7 @@ class Redraw(Generator[Config]):
     """Draws the windows it was given, with replacement."""
 
     storable = False
+    needs_unit_range = False  # Held-out windows may reach beyond the training range.
     windows: Windows
 
     def _fit(self, windows: Windows) -> None:

@@ -163,3 +163,8 @@ def test_stress_shows_which_score_notices_which_fault(cli):
     assert rows["corruption", "strength"] == ["correlation", "copying"]
     assert ["**" in cell for cell in rows["copying", "1"]][1]
     assert not any("**" in cell for cell in rows["shuffled time", "1"] + rows["none", "0"])
+
+
+def test_held_out_windows_may_leave_the_training_range(run):
+    results = run("gaussian", np.arange(1200.0).reshape(-1, 1) * [1, -1], protocol="holdout")
+    assert set(results.status) == {"ok"}
