@@ -4,7 +4,7 @@ from pathlib import Path
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # In a checkout, datasets/, models/, metrics/ and reports/ stand beside this package, not inside it.
 if not (Path(__file__).parent / "models").is_dir():

@@ -34,6 +34,13 @@ def _random_bins(length: int, config: FedformerConfig) -> Tensor:
     return nn.Buffer(torch.randperm(max(1, length // 2))[: config.modes].sort().values)
 
 
+def _complex_tanh(values: Tensor) -> Tensor:
+    """From real functions, which a CPU vectorises. PyTorch's own took a third of a training step."""
+    t, u = values.real.contiguous().tanh(), values.imag.contiguous().tan()
+    divisor = 1 + (t * u).square()
+    return torch.complex(t * (1 + u.square()) / divisor, u * (1 - t.square()) / divisor)
+
+
 class FourierBlock(Operation):
     """A complex matrix for each head and kept frequency. The results fill the lowest frequencies."""
 
@@ -71,7 +78,7 @@ class FourierCrossBlock(FourierBlock):
 
     def forward(self, queries: Tensor, *context: Tensor) -> Tensor:
         spectra = [self.spectrum(part, self.context_bins) for part in context]
-        attention = (self.spectrum(queries, self.bins).mT @ spectra[0]).tanh()
+        attention = _complex_tanh(self.spectrum(queries, self.bins).mT @ spectra[0])
         mixed = self.weigh(spectra[-1] @ attention.mT) / self.config.width**2
         placed = mixed.new_zeros(*mixed.shape[:2], queries.shape[1] // 2 + 1).index_copy(2, self.bins, mixed)
         return self.in_time(placed, queries)

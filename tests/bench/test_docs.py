@@ -1,17 +1,62 @@
-"""The manual's Python examples run."""
+"""The manual's examples run, and its links lead somewhere."""
 
 import re
+import shlex
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-DOCS = Path(__file__).parents[2] / "docs"
+import bench
+from bench.models import DiffusionGenerator
+
+ROOT = Path(__file__).parents[2]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+DOWNLOADED = re.compile(r"etth1|energy|stock|exchange|\bpaper\b")
 
 
 def examples(page):
-    blocks = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
     assert blocks
     return blocks
+
+
+def documented_commands():
+    text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES).replace("\\\n", "")
+    lines = re.findall(r"^(?:pip install \. && )?python -m bench (.*)", text, re.MULTILINE)
+    return list(dict.fromkeys(shlex.join(shlex.split(line, comments=True)) for line in lines))
+
+
+@pytest.mark.parametrize("line", documented_commands())
+def test_the_commands(line, cli, run, write, request):
+    """Those that would train for long are planned only, and scores are the quick ones."""
+    if DOWNLOADED.search(line):
+        request.getfixturevalue("real_data")
+    if "slurm" in line and not shutil.which("sbatch"):
+        pytest.skip("needs Slurm's commands on PATH")
+    if "InceptionTime" in line:
+        pytest.importorskip("tsai")
+    write("my_model.py", examples("adding-a-model.md")[0])
+    shutil.copy("series.csv", "readings.csv")
+    shutil.copytree(ROOT / "docs/results", "docs/results")
+    if re.search(r"\.np[yz]", line):
+        windows = bench.dataset("etth1" if "etth1" in line else "goog").split(24).train[::30]
+        for name in ("samples", "ours", "real", "fake"):
+            np.save(name, windows)
+        np.savez("theirs", windows)
+    command = shlex.split(line)
+    if command == ["report"]:
+        run("gaussian")
+    extras = {
+        "run": ["--dry-run"],
+        "paper": ["--dry-run"],
+        "score": ["--profile", "quick", "--metrics", "correlation", "--json", "--jobs", 1],
+        "sample": ["--profile", "quick", "--set", "flow.steps=5"],
+    }
+    status, output, said = cli(*command, *extras.get(command[0], []))
+    assert status == 0, said
+    assert output.strip()
 
 
 @pytest.mark.parametrize("code", examples("python.md"), ids=["one model", "a grid"])
@@ -25,3 +70,57 @@ def test_the_models_of_the_guide(run, write):
     results = run("my_model.py:MyModel,my_model.py:MomentMatcher", settings={"MyModel": {"spread": 0.5}})
     assert set(results.status) == {"ok"}
     assert results.query("model == 'MomentMatcher' and metric == 'parameters'").value.item() == 17 * 24 * 3
+
+
+def test_the_datasets_page(real_data):
+    exec(*examples("datasets.md"), names := {})
+    assert names["batch"].shape == (128, 24, 7)
+
+
+def test_the_metrics_page():
+    real, first, second = np.random.default_rng(0).random((3, 20, 4, 1), np.float32)
+    (code,) = examples("metrics.md")
+    exec(
+        code.replace('"context_fid"', '"context_fid", steps=2'),
+        names := {"real": real, "first": first, "second": second},
+    )
+    assert names["values"].shape == (2, 5)
+
+
+def test_the_reports_page():
+    Path("results/report").mkdir(parents=True)
+    rows = (ROOT / "docs/results/standard.csv").read_text(encoding="utf-8").splitlines()
+    kept = [rows[0], *(row for row in rows if ",energy," in row)]
+    Path("results/report/results.csv").write_text("\n".join(kept), encoding="utf-8")
+    exec(*examples("reports.md"), {})
+    table = Path("paper-tables/tables/scores_standard_paper_24.md").read_text(encoding="utf-8")
+    assert "TimeVAE" in table
+    assert "TimeGAN" not in table
+
+
+def test_the_diffusion_page():
+    import torch
+
+    class MyDenoiser(torch.nn.Linear):
+        def __init__(self, length, features):
+            super().__init__(features, features)
+
+        def forward(self, noisy, time):
+            return super().forward(noisy)
+
+    exec(
+        *examples("models/diffusion.md"),
+        names := {"DiffusionGenerator": DiffusionGenerator, "MyDenoiser": MyDenoiser},
+    )
+    model = names["MyModel"](steps=2).fit(bench.dataset("series.csv").split(24).train)
+    assert model.sample(3).shape == (3, 24, 3)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
