@@ -16,7 +16,7 @@ from .metrics.registry import BUILT_IN as METRICS
 from .models.registry import BUILT_IN as MODELS
 from .reports import SampleView, embed, write_report
 from .store import Listing, Store
-from .store.files import digest, read_json, read_npy, write_json
+from .store.files import digest, read_json, write_json
 from .store.folders import SAMPLES
 
 Style = Literal["ties", "paper"]
@@ -98,8 +98,8 @@ def _views(store: Store, listings: Sequence[Listing]) -> list[SampleView]:
             columns[listing.column].setdefault(listing.model, listing)
     views = []
     for models in columns.values():
-        if (real := read_npy(store.preview_file(next(iter(models.values())).data))) is not None:
-            views.append(sample_view(store, models, partial(np.array, real)))
+        if store.has_preview(data := next(iter(models.values())).data):
+            views.append(sample_view(store, models, partial(np.load, store.preview_file(data))))
     return views
 
 

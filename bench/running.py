@@ -16,7 +16,7 @@ from .planning.estimate import duration, job_seconds
 from .planning.job import Job
 from .planning.plan import distinct_cells
 from .results import Style, refresh_report
-from .store.files import read_npy, write_npy
+from .store.files import write_npy
 
 LONG_RUN_SECONDS = 600
 
@@ -78,7 +78,7 @@ class Runner:
         if style is None:
             return self.compute(plan)
         for data in {job.data for job in plan if job.data.protocol != FORECAST}:
-            if read_npy(store.preview_file(data.fingerprint)) is None:
+            if not store.has_preview(data.fingerprint):
                 write_npy(store.preview_file(data.fingerprint), data.preview())
         failures = self.compute(plan, lambda: refresh_report(store, style, figures=False), project=figures)
         if page := refresh_report(store, style, figures=figures):

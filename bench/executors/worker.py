@@ -9,6 +9,7 @@ import ctypes
 import faulthandler
 import os
 import pickle
+import platform
 import queue
 import signal
 import subprocess
@@ -96,6 +97,12 @@ def _receive(pipe: IO[bytes], tasks: "queue.Queue[tuple[Path, bytes]]") -> None:
         os._exit(1)
 
 
+def _return_free_memory() -> None:
+    """glibc keeps the gaps that one stage's tensors leave, and the next stage's arrays would come on top."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def serve() -> None:
     # Ctrl-C reaches the whole process group, and the parent decides what happens then.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -116,6 +123,7 @@ def serve() -> None:
             send_output_to(log)
         pickle.dump(complete(*pickle.loads(task)), replies)
         replies.flush()
+        _return_free_memory()
 
 
 if __name__ == "__main__":

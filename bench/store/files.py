@@ -57,9 +57,9 @@ def write_npy(path: Path, array: np.ndarray) -> None:
         np.save(file, array, allow_pickle=False)
 
 
-def read_npy(path: Path) -> np.ndarray | None:
-    """Mapped read-only. None for a file that is absent or cut short."""
+def read_npy(path: Path, *, mapped: bool = False) -> np.ndarray | None:
+    """None for a file that is absent or cut short."""
     try:
-        return np.load(path, mmap_mode="r", allow_pickle=False)
+        return np.load(path, mmap_mode="r" if mapped else None, allow_pickle=False)
     except (FileNotFoundError, EOFError, ValueError):
         return None

@@ -78,10 +78,10 @@ class CellFolder:
         return False
 
     def samples(self) -> np.ndarray | None:
-        record, mapped = self.read(SAMPLES), read_npy(self.samples_file)
-        if record is None or mapped is None or checksum(mapped) != record["checksum"]:
+        record, samples = self.read(SAMPLES), read_npy(self.samples_file)
+        if record is None or samples is None or checksum(samples) != record["checksum"]:
             return None
-        return np.array(mapped)
+        return samples
 
     def scores(self, keys: list[str]) -> dict[str, dict[str, Any]]:
         """Those of the scores that are stored, and were computed on the samples now recorded."""
@@ -142,6 +142,9 @@ class Store:
     def preview_file(self, fingerprint: str) -> Path:
         """Some of the real windows, so that figures need no dataset."""
         return self.root / "previews" / f"{fingerprint}.npy"
+
+    def has_preview(self, fingerprint: str) -> bool:
+        return read_npy(self.preview_file(fingerprint), mapped=True) is not None
 
     def enlist(self, listing: Listing) -> None:
         """Metrics that an earlier run asked of the same cell stay listed."""
