@@ -1,4 +1,3 @@
-from .arrays import read_array as read_array
 from .cache import cache_folder as cache_folder
 from .catalogue import CATALOGUE as CATALOGUE
 from .dataset import Dataset as Dataset
@@ -8,6 +7,7 @@ from .loading import load as load
 from .options import PROTOCOLS as PROTOCOLS
 from .options import DataError as DataError
 from .options import ReadOptions as ReadOptions
+from .reading.arrays import read_array as read_array
 from .windows import Scaler as Scaler
 from .windows import Windows as Windows
 from .writing import write_windows as write_windows

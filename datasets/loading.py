@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .arrays import read_array
 from .catalogue import CATALOGUE
 from .dataset import Dataset
 from .named import load_named
 from .options import MAX_VALUES, DataError, ReadOptions, check_size
+from .reading.arrays import read_array
 
 # The readers of tables are imported where needed: the named datasets load faster without pandas.
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .table import Table
+    from .reading.table import Table
 
 _INFER = ReadOptions()
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
@@ -57,8 +57,8 @@ def from_data(
     """A data frame, a series (rows,) or (rows, features), or ready windows (windows, length, features)."""
     import pandas as pd
 
-    from .arranging import arrange_array, arrange_table
-    from .table import Table
+    from .reading.arranging import arrange_array, arrange_table
+    from .reading.table import Table
 
     if isinstance(data, pd.DataFrame | pd.Series):
         return Dataset(name, name, arrange_table(Table.from_frame(pd.DataFrame(data)), options))
@@ -80,7 +80,7 @@ def _not_found(source: str, path: Path) -> str:
 
 
 def _from_table(path: Path, name: str, options: ReadOptions) -> Dataset:
-    from .arranging import arrange_table
+    from .reading.arranging import arrange_table
 
     return Dataset(name, name, arrange_table(_read_table(path, options), options))
 
@@ -88,7 +88,7 @@ def _from_table(path: Path, name: str, options: ReadOptions) -> Dataset:
 def _read_table(path: Path, options: ReadOptions) -> "Table":
     import pyarrow as pa
 
-    from .delimited import read_text, read_workbook
+    from .reading.delimited import read_text, read_workbook
 
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
@@ -104,7 +104,7 @@ def _read_parquet(path: Path) -> "Table":
     import pandas as pd
     from pyarrow import parquet
 
-    from .table import Table
+    from .reading.table import Table
 
     with parquet.ParquetFile(path, pre_buffer=False) as file:
         check_size(file.metadata.num_rows, file.metadata.num_columns)

@@ -8,13 +8,13 @@ import torch
 from pydantic import Field, PositiveInt
 
 from .base import Context, Metric, Reference
-from .cache import Arrays, prepared
-from .denormals import flushed_denormals
-from .inputs import MIN_WINDOWS, scored_samples
-from .moments import Moments, moments
-from .seeding import generator
-from .ts2vec import EMBEDDING, Encoder
-from .ts2vec_training import default_steps, train
+from .networks.denormals import flushed_denormals
+from .networks.ts2vec import EMBEDDING, Encoder
+from .networks.ts2vec_training import default_steps, train
+from .support.cache import Arrays, prepared
+from .support.inputs import MIN_WINDOWS, scored_samples
+from .support.moments import Moments, moments
+from .support.seeding import generator
 
 _CPU_ROWS = 1536
 """Steps embedded at once on a CPU, few enough for the activations to stay in cache."""

@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import PositiveInt
 
 from .base import Context, Metric, Reference
-from .cache import Arrays, prepared
-from .neighbours import Match, flat, pick, two_nearest
-from .seeding import generator
+from .support.cache import Arrays, prepared
+from .support.neighbours import Match, flat, pick, two_nearest
+from .support.seeding import generator
 
 LOOSEST_THRESHOLD = 1 / 12
 FALSE_ALARMS = 0.02

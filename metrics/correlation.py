@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .base import Context, Metric, Reference
-from .inputs import scored_samples
-from .moments import moments
-from .seeding import generator
+from .support.inputs import scored_samples
+from .support.moments import moments
+from .support.seeding import generator
 
 _BLOCK_VALUES = 200_000
 

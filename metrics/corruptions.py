@@ -11,9 +11,9 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from .base import Reference
-from .blocks import hold_out, number_blocks, purge
-from .neighbours import pick, principal_axes
-from .seeding import generator
+from .support.blocks import hold_out, number_blocks, purge
+from .support.neighbours import pick, principal_axes
+from .support.seeding import generator
 
 Corruption = Callable[[np.ndarray, float, np.random.Generator], np.ndarray]
 

@@ -10,8 +10,8 @@ from pydantic import Field, PositiveInt
 from scipy.spatial.distance import cdist
 
 from .base import Reference, SetBySet
-from .neighbours import hide_overlaps, pick, principal_axes
-from .seeding import generator
+from .support.neighbours import hide_overlaps, pick, principal_axes
+from .support.seeding import generator
 
 DIMENSIONS = 10
 """With many, the mean is nearer to each window than its neighbours are, and would cover them all."""

@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field, PositiveInt, field_validator
 
-from . import convolutions
 from .base import Context, Metric, Reference
-from .seeding import generator
-from .sides import FEWEST_WINDOWS, Splitter, affordable
+from .networks import convolutions
+from .support.seeding import generator
+from .support.sides import FEWEST_WINDOWS, Splitter, affordable
 
 DEFAULT_JUDGE = "convolutions"
 DITHER = 2e-4
@@ -38,7 +38,7 @@ class Detection(Metric):
     def _known_judge(cls, name: str) -> str:
         if name.lower() == DEFAULT_JUDGE:
             return DEFAULT_JUDGE
-        from . import tsai_judge
+        from .networks import tsai_judge
 
         return tsai_judge.find(name)
 
@@ -71,6 +71,6 @@ class Detection(Metric):
             windows += DITHER * rng.random(windows.shape, dtype=np.float32)
         if self.judge == DEFAULT_JUDGE:
             return convolutions.classify(train, is_real, test, self.kernels, rng)
-        from . import tsai_judge
+        from .networks import tsai_judge
 
         return tsai_judge.classify(self.judge, train, is_real, test, self.steps, rng, device)

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import PositiveInt
 from torch import Tensor
 
-from .gru import Grus, Shape
-from .gru_score import BATCH, GruScore, Trial, draw_batch, hidden_units
+from .networks.gru import Grus, Shape
+from .networks.gru_score import BATCH, GruScore, Trial, draw_batch, hidden_units
 
 
 class Discriminative(GruScore):

@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from .base import Reference, SetBySet
-from .neighbours import flat, pick
-from .seeding import generator
-from .sides import FEWEST_WINDOWS, affordable
+from .support.neighbours import flat, pick
+from .support.seeding import generator
+from .support.sides import FEWEST_WINDOWS, affordable
 
 HORIZON = 4
 LAG_EDGES = (0, 1, 2, 3, 4, 6, 9, 13, 20, 40, 80, 160)

@@ -9,8 +9,8 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from .base import Reference
-from .gru import Grus, Shape
-from .gru_score import BATCH, GruScore, Trial, draw_batch, hidden_units
+from .networks.gru import Grus, Shape
+from .networks.gru_score import BATCH, GruScore, Trial, draw_batch, hidden_units
 
 
 class Predictive(GruScore):

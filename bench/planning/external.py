@@ -6,7 +6,7 @@ import numpy as np
 
 from ..datasets import read_array
 from ..errors import InputError, match_name
-from ..metrics.inputs import MIN_WINDOWS
+from ..metrics.support.inputs import MIN_WINDOWS
 from ..models.base import non_finite
 from .data import Data
 from .selection import Samples

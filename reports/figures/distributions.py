@@ -27,7 +27,7 @@ def against_real(datasets: Sequence[Views]) -> tuple[Figure, str]:
     bands, width = -(-len(datasets) // columns), min((WIDTH - 0.2) / columns, 2.6)
     outer = Padding(0.2, 0, legend_room(len(labels) + 1))
     figure, axes = panels(
-        2 * bands * columns, columns, (width, 0.85 * width), Padding(0.06, 0.06, 0.2, 0.1), outer
+        2 * bands * columns, columns, (width, 0.85 * width), Padding(0.06, 0.06, 0.2, 0.16), outer
     )
     grid = np.array(axes).reshape(bands, 2, columns).transpose(0, 2, 1).reshape(-1, 2)
     handles: dict[str, Artist] = {}

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bench.datasets import DataError, ReadOptions, delimited, from_data, load, options
+from bench.datasets import DataError, ReadOptions, from_data, load, options
+from bench.datasets.reading import delimited
 
 
 def text(frame, **how):

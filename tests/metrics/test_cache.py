@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from bench.metrics.base import Context, Reference
-from bench.metrics.cache import prepared
 from bench.metrics.context_fid import ContextFid
-from bench.metrics.seeding import generator
+from bench.metrics.support.cache import prepared
+from bench.metrics.support.seeding import generator
 
 REFERENCE = Reference.of(np.zeros((2000, 3, 2), np.float32))
 METRIC = ContextFid()

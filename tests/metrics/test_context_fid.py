@@ -6,18 +6,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.metrics import ts2vec_training
 from bench.metrics.base import Context, Reference
 from bench.metrics.context_fid import ContextFid, frechet_distance
-from bench.metrics.moments import moments
-from bench.metrics.ts2vec import Encoder
-from bench.metrics.ts2vec_training import (
+from bench.metrics.networks import ts2vec_training
+from bench.metrics.networks.ts2vec import Encoder
+from bench.metrics.networks.ts2vec_training import (
     batches,
     default_steps,
     draw_crops,
     encode_overlap,
     hierarchical_loss,
 )
+from bench.metrics.support.moments import moments
 
 
 def plain_twin(plain, encoder):

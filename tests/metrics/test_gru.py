@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.metrics.base import Context, Reference
-from bench.metrics.denormals import flushed_denormals
 from bench.metrics.discriminative import Discriminative
-from bench.metrics.gru import Grus, Shape
-from bench.metrics.gru_score import draw_batch
+from bench.metrics.networks.denormals import flushed_denormals
+from bench.metrics.networks.gru import Grus, Shape
+from bench.metrics.networks.gru_score import draw_batch
 from bench.metrics.predictive import Predictive
-from bench.metrics.seeding import generator
+from bench.metrics.support.seeding import generator
 
 
 def as_plain(weights, network):
@@ -131,7 +131,7 @@ def test_discriminative_is_tested_on_windows_it_never_saw():
 def test_splitting_into_groups_changes_no_score(waves, monkeypatch, kind):
     arguments = Reference.of(waves(200)), [waves(200, seed=1), waves(37, seed=2)], range(3), Context()
     together = kind(steps=20).score(*arguments)
-    monkeypatch.setattr("bench.metrics.gru_score._MAX_STORED_VALUES", 1)
+    monkeypatch.setattr("bench.metrics.networks.gru_score._MAX_STORED_VALUES", 1)
     np.testing.assert_allclose(kind(steps=20).score(*arguments), together, atol=1e-6)
 
 

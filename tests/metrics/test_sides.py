@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bench.metrics.blocks import hold_out, number_blocks, purge, recover_positions
-from bench.metrics.sides import Splitter
+from bench.metrics.support.blocks import hold_out, number_blocks, purge, recover_positions
+from bench.metrics.support.sides import Splitter
 
 
 def cut(rows, features=2, seed=0):

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from ..options import DataError, check_size, counted
 from .cells import MISSING, PADDING, Kind, common_kind, kind_of, plain_name
-from .options import DataError, check_size, counted
 
 _SAMPLE_ROWS = 40
 _HEADER_ROWS = 4

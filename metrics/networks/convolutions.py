@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .neighbours import chunks, pick
+from ..support.neighbours import chunks, pick
 
 TAPS = 5
 DILATIONS = 3

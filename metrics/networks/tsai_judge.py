@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from .neighbours import chunks
+from ..support.neighbours import chunks
 
 BATCH = 64
 

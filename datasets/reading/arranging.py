@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..options import DataError, ReadOptions, check_size, counted
+from ..rows import Rows
 from .cells import plain_name
-from .options import DataError, ReadOptions, check_size, counted
 from .roles import TIME_NAME, check_repeats, find_counters, find_id, find_time, number_series
-from .rows import Rows
 from .sentinels import mark_missing
 from .stitching import stitch
 from .table import Table

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from ..options import NONE, DataError, ReadOptions
 from .cells import plain_name
-from .options import NONE, DataError, ReadOptions
 from .table import Table, tidy_text
 from .times import Axis, compact_dates, is_clock, is_year, part_of, read_axis
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
-from .base import Context, Metric, Reference
+from ..base import Context, Metric, Reference
 
 Arrays = dict[str, np.ndarray]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .options import NONE, DataError, ReadOptions, counted, listed
+from ..options import NONE, DataError, ReadOptions, counted, listed
 
 _NINES = re.compile(r"-?99+(\.9+)?|-?3276[78]|65535|-?214748364[78]")
 _FILL_VALUE = 1e20

@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from .options import DataError
+from ..options import DataError
 
 # Above the limit for data, because sample files are read here too and a full set has 64 million values.
 MAX_ARRAY_VALUES = 128_000_000

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..options import DataError
 from .cells import CLOCK, plain_name
 from .numerals import split_cells, to_floats
-from .options import DataError
 from .table import Table
 
 DAY = 86_400.0

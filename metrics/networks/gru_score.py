@@ -10,11 +10,11 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from .base import Context, Metric, Reference
+from ..base import Context, Metric, Reference
+from ..support.inputs import scored_samples
+from ..support.seeding import generator
 from .denormals import flushed_denormals
 from .gru import Grus, Shape
-from .inputs import scored_samples
-from .seeding import generator
 
 BATCH = 128
 _STATE_VALUES_IN_CACHE = 30_000

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from ..options import DataError, ReadOptions, check_size, counted
 from .cells import MISSING, PADDING, common_kind, kind_of
 from .numerals import MARKS, TEXT, decimal_mark, first_ambiguous, parse_numbers
-from .options import DataError, ReadOptions, check_size, counted
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average|avg|min|max|count)\b", re.IGNORECASE)
 _FOOTER_ROWS = 10

@@ -21,10 +21,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from ..options import DataError, ReadOptions, check_size
 from .cells import MISSING, PADDING
 from .layout import find_layout
 from .numerals import MARKS, as_text, decimal_mark, first_ambiguous
-from .options import DataError, ReadOptions, check_size
 from .table import Table, ambiguity
 
 MAX_TEXT_BYTES = 1_000_000_000

@@ -1,0 +1,1 @@
+"""The networks and classifiers that the metrics train."""

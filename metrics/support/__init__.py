@@ -1,0 +1,1 @@
+"""What several metrics share: checks, seeds, the cache, distances and splits."""
