@@ -1,6 +1,8 @@
 """Regenerate the tables and figures of the STDiffusion paper."""
 
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -124,7 +126,7 @@ def _studies(
 ) -> list[Study]:
     if base.models and not any(TARGETS[name].open_to_models for name in names):
         raise InputError("--models applies to table2, fig4 and fig5 only.")
-    lengths = {name: TARGETS[name].lengths for name in names}
+    lengths: dict[str, Sequence[int]] = {name: TARGETS[name].lengths for name in names}
     for name, (values, option) in changed.items():
         if values is not None and name not in names:
             raise InputError(f"{option} applies to {name} only.")
@@ -166,7 +168,12 @@ def _distinct(jobs: Sequence[Job]) -> list[Job]:
     firsts: dict[str, Job] = {}
     for job in sorted(jobs, key=lambda job: not job.scorings):
         firsts.setdefault(job.listing.key, job)
-    return list(firsts.values())
+    # They were planned a dataset at a time, but the report is to order them as one request.
+    now = time.time()
+    return [
+        replace(job, listing=replace(job.listing, requested=now, position=position))
+        for position, job in enumerate(firsts.values())
+    ]
 
 
 def _behind(studies: Sequence[Study], jobs: Sequence[Job], results: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,8 @@ def by_length(groups: Sequence[Comparison], metrics: Sequence[str]) -> tuple[Fig
     """A row of panels for each metric and a column for each dataset. `groups` differ in length."""
     datasets = {name: label for group in groups for name, label in group.datasets.items()}
     labels = {name: label + group.mark(name) for group in groups for name, label in group.models.items()}
-    palette, handles = looks(labels), {}
+    palette = looks(labels)
+    handles: dict[str, Artist] = {}
     size = (max(min((WIDTH - 0.2) / len(datasets), 3.4), 1.5), 1.3)
     outer = Padding(0.2, 0, legend_room(len(labels)) + 0.1, 0.15)
     figure, axes = panels(

@@ -131,8 +131,10 @@ def add_legend(figure: Figure, entries: Sequence[tuple[str, Artist]]) -> None:
         handlelength=1.6,
         handletextpad=0.4,
     )
+    # The columns share the figure's width, so one of them may be wider than its due.
+    inches = 1.9 if sum(len(label) > 26 for label, _ in entries) <= 1 else 1.4
     for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(legible(label, 1.4, size=7))
+        text.set_text(legible(label, inches, size=7))
 
 
 def stamp(figure: Figure, text: str) -> None:

@@ -28,17 +28,26 @@ BUILT_IN = {
     "stdiffusion-no-correction": Look("#553377", "p"),
     "stdiffusion-split-wavelet": Look("#553311", "h"),
 }
+USERS = [Look("#ee3366", "d"), Look("#8800ff", "8")]
+# They never share a figure with a generator.
+FORECASTERS = dict(
+    zip(
+        ["autoformer", "autoformer-lma", "fedformer", "fedformer-lma", "last-value"],
+        BUILT_IN.values(),
+        strict=False,
+    )
+)
 CONTROLS = {"real": Look("#000000", "_"), "copy": Look("#776688", "x"), "gaussian": Look("#886633", "+")}
 DASHES = {"real": "-", "copy": ":", "gaussian": "--"}
 
 
 def looks(models: Iterable[str]) -> dict[str, Look]:
-    """Built-in models look the same in every report. Others take what those present leave free."""
+    """Built-in models look the same in every report. The first two others have colours of their own."""
     models = list(dict.fromkeys(models))
-    fixed = BUILT_IN | CONTROLS
+    fixed = BUILT_IN | FORECASTERS | CONTROLS
     spare = [look for name, look in BUILT_IN.items() if name not in models]
-    # Past twelve models a colour must serve twice, and then it comes with another marker.
+    # Past fourteen models a colour must serve twice, and then it comes with another marker.
     colours, markers = zip(*BUILT_IN.values(), strict=True)
     shifted = [Look(colour, markers[i - shift]) for shift in (1, 2, 3) for i, colour in enumerate(colours)]
-    free = cycle([*reversed(spare), *shifted])
+    free = cycle([*USERS, *reversed(spare), *shifted])
     return {model: fixed.get(model) or next(free) for model in models}

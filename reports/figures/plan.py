@@ -15,7 +15,7 @@ from . import projection
 from .palette import Look, looks
 from .projection import Projection, SampleView
 
-VERSION = 1
+VERSION = 2
 """Raised whenever the drawing changes, so that figures on disk are drawn again."""
 FORMATS = ("pdf", "png")
 SAMPLE_FIGURES = {"tsne": "t-SNE", "pca": "PCA", "density": "Density", "windows": "Windows"}

@@ -1,6 +1,7 @@
 """Learned wavelets against db3: the paper's Figs. 6 and 8."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pywt
@@ -44,7 +45,11 @@ def against_db3(datasets: Sequence[Filters]) -> tuple[Figure, str]:
         for taps, (label, colour, dashes) in zip(
             [db3, *filters], [("db3", REAL_DATA, "-"), *CURVES[len(filters)]], strict=True
         ):
-            style = {"color": colour, "linestyle": dashes, "linewidth": 2 if label == "db3" else 1}
+            style: dict[str, Any] = {
+                "color": colour,
+                "linestyle": dashes,
+                "linewidth": 2 if label == "db3" else 1,
+            }
             (handles[label],) = function_ax.plot(*wavelet_function(taps.astype(np.float64)), **style)
             taps_ax.plot(taps, marker="o", markersize=2.5, **style)
         for ax, kind in ((function_ax, "wavelet"), (taps_ax, "filter")):

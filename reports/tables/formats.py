@@ -8,6 +8,7 @@ from .. import escape
 from .model import Cell, Table
 
 MOST_LATEX_COLUMNS = 10
+MOST_LATEX_LINES = 52
 LATEX_EMPHASIS = {"best": r"\textbf{%s}", "second": r"\underline{%s}", "absent": r"\textit{%s}"}
 MARKDOWN_EMPHASIS = {"best": "**%s**", "second": "<ins>%s</ins>", "absent": "*%s*"}
 
@@ -42,6 +43,9 @@ def to_latex(table: Table) -> str:
     """Floats to `\\input` into a document that loads booktabs and graphicx."""
     # The share of an article's page that is left once the caption and the notes have had theirs.
     room = max(0.4, 0.9 - len(table.caption) / 3000 - sum(map(len, table.notes)) / 6000)
+    parts = [
+        part for tall in table.split(MOST_LATEX_COLUMNS) for part in tall.split_sections(MOST_LATEX_LINES)
+    ]
     floats = (
         LATEX_FLOAT
         % {
@@ -54,7 +58,7 @@ def to_latex(table: Table) -> str:
             "body": "\n".join(_latex_lines(part)),
             "notes": "\n".join(map(escape.latex, table.notes)),
         }
-        for index, part in enumerate(table.split(MOST_LATEX_COLUMNS))
+        for index, part in enumerate(parts)
     )
     return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(floats)
 

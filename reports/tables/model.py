@@ -57,6 +57,14 @@ class Table:
         parts = -(-count // most)
         return [self._part(slice(count * i // parts, count * (i + 1) // parts)) for i in range(parts)]
 
+    def split_sections(self, most_lines: int) -> list["Table"]:
+        """Tables that together hold this one, halved until each is short enough or a single section."""
+        if sum(len(section.rows) + 1 for section in self.sections) <= most_lines or len(self.sections) < 2:
+            return [self]
+        middle = (len(self.sections) + 1) // 2
+        halves = (replace(self, sections=half) for half in (self.sections[:middle], self.sections[middle:]))
+        return [part for half in halves for part in half.split_sections(most_lines)]
+
     def _part(self, kept: slice) -> "Table":
         sections = tuple(
             Section(s.title, tuple(replace(row, cells=row.cells[kept]) for row in s.rows), s.flags[kept])

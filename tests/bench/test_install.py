@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from bench.executors.resources import _lacks_gpu_driver
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -47,3 +49,15 @@ def test_looking_around_loads_no_numerical_library(command):
         "atexit.register(lambda: print({'numpy', 'pandas', 'torch'} & set(sys.modules))); main()"
     )
     assert python("-c", script, command).endswith("set()\n")
+
+
+@pytest.mark.skipif(not _lacks_gpu_driver(), reason="a GPU is asked what it can do")
+def test_planning_again_loads_no_pytorch_and_still_notices_a_changed_setting():
+    script = (
+        "import sys, bench; "
+        "plan = bench.run('flow', 'series.csv', settings={'flow': {'steps': %d}}, dry_run=True); "
+        "print(plan.cell[0], 'torch' in sys.modules)"
+    )
+    first, again, changed = (python("-c", script % steps).split() for steps in (11, 11, 12))
+    assert (first[1], again) == ("True", [first[0], "False"])
+    assert changed[0] != first[0]

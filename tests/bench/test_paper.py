@@ -87,6 +87,11 @@ def test_committed_rows_need_neither_a_store_nor_the_data(run, monkeypatch):
     assert Path("third", table).read_bytes() == Path("results", table).read_bytes()
 
 
+def test_the_report_keeps_the_order_of_the_datasets():
+    paper("table2", datasets="series.csv,goog", models="gaussian")
+    assert pd.read_csv("results/report/results.csv").dataset.unique().tolist() == ["series", "goog"]
+
+
 def test_only_what_the_rows_lack_is_run():
     paper("table2", models="gaussian")
     options = {"models": "noise.py:Noise", "rows": "results/report/results.csv", "out": "other"}

@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from bench.reports import embed
 from bench.reports.comparison import comparisons
 from bench.reports.figures import canvas, samples, scores
-from bench.reports.figures.palette import BUILT_IN, CONTROLS, REAL_DATA, looks
+from bench.reports.figures.palette import BUILT_IN, CONTROLS, REAL_DATA, USERS, looks
 from bench.reports.figures.plan import plan_figures
 from bench.reports.figures.projection import project
 from bench.reports.results import checked
@@ -99,6 +99,7 @@ def test_every_figure_names_each_model_in_its_colour_within_the_canvas(grid, vie
 def test_built_in_models_keep_their_look_and_others_get_their_own():
     found = looks(["mine", *list(BUILT_IN)[:8], "yours", "real"])
     assert found["flow"] == looks(["flow"])["flow"]
+    assert found["mine"] == looks(["autoformer", *BUILT_IN, "mine"])["mine"]
     assert len({look.colour for look in found.values()}) == 11
     assert len(set(looks([*BUILT_IN, *"abcdefghijklmnop"]).values())) == 28
 
@@ -106,7 +107,10 @@ def test_built_in_models_keep_their_look_and_others_get_their_own():
 @pytest.mark.parametrize("vision", VISION)
 def test_colours_stay_apart_for_colour_blind_readers(vision):
     rgb = np.array(
-        [to_rgb(c) for c in [REAL_DATA, *(look.colour for look in (BUILT_IN | CONTROLS).values())]]
+        [
+            to_rgb(c)
+            for c in [REAL_DATA, *(look.colour for look in [*BUILT_IN.values(), *CONTROLS.values(), *USERS])]
+        ]
     )
     linear = np.where(rgb < 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
     to_xyz = np.array([[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0177, 0.1095, 0.8728]])

@@ -13,6 +13,8 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from bench.reports import escape, read_results, terminal_tables, write_report
+from bench.reports.tables.formats import to_latex
+from bench.reports.tables.model import Cell, Row, Section, Table
 
 NAMES = [
     "=SUM(A1)",
@@ -135,3 +137,12 @@ def test_slugs_are_safe_and_distinct(one, other):
     assert re.fullmatch("[a-z0-9-]{0,50}", escape.slug(one))
     assert (escape.slug(one) == escape.slug(other)) == (one == other)
     assert (escape.slug(one) == escape.slug(one.upper())) == (one == one.upper())
+
+
+def test_a_tall_table_continues_in_another_float():
+    rows = tuple(Row(Cell(f"model {number}"), (Cell("1"),)) for number in range(15))
+    sections = tuple(Section(f"metric {number}", rows) for number in range(4))
+    first, second = to_latex(Table("tall", "Tall", "", ("data",), sections)).split("\\begin{table}")[1:]
+    assert (first.count("model 14"), second.count("model 14")) == (2, 2)
+    assert "metric 1" in first
+    assert "metric 2" in second
