@@ -1,7 +1,9 @@
+import signal
 import subprocess
 import sys
 import textwrap
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -76,7 +78,13 @@ def start():
     def start(*arguments):
         with Path(f"output-{len(started)}.txt").open("w") as output:
             command = [sys.executable, "-m", "bench", *map(str, arguments)]
-            started.append(subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True))
+            # Tests that run as a background job would pass on its ignoring of Ctrl-C.
+            heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+            started.append(
+                subprocess.Popen(
+                    command, stdout=output, stderr=output, start_new_session=True, preexec_fn=heed_ctrl_c
+                )
+            )
         return started[-1]
 
     yield start

@@ -70,8 +70,8 @@ def test_latex_compiles_and_fits_the_page(report, grid, tmp_path):
     )
     assert done.returncode == 0, done.stdout
     assert not re.search("Overfull|Float too large", done.stdout), done.stdout
-    # Four tables, three for one dataset, and three of which two are split for thirteen.
-    assert (tmp_path / "paper.aux").read_text().count(r"\newlabel{tab:") == 4 + 3 + 5
+    # Four tables with one split for its height; three for one dataset; three with two split for thirteen.
+    assert (tmp_path / "paper.aux").read_text().count(r"\newlabel{tab:") == 5 + 3 + 5
 
 
 def test_latex_keeps_names_as_text_and_marks_the_best(report):
