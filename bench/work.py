@@ -76,7 +76,7 @@ def fitted(job: Job, model: Model, device: str) -> Learner[Any]:
     if generator.storable:
         with replacing(folder.model_file) as file:
             write_generator(generator, file)
-    folder.write("fit", {"seconds": seconds, "parameters": generator.parameter_count} | provenance(device))
+    folder.write("fit", {"seconds": seconds, "parameters": generator.parameter_count} | _origin(job, device))
     folder.checkpoint.unlink(missing_ok=True)
     return generator
 
@@ -102,7 +102,7 @@ def _samples(job: Job, device: str) -> np.ndarray:
         samples = job.data.outputs(generator)
         seconds = time.perf_counter() - started + generator.resumed_seconds
         folder.write_samples(
-            samples, {"seconds": seconds, "statistics": generator.statistics} | provenance(device)
+            samples, {"seconds": seconds, "statistics": generator.statistics} | _origin(job, device)
         )
         folder.sampling_checkpoint.unlink(missing_ok=True)
         return samples
@@ -136,6 +136,10 @@ def _prepare(job: Job, device: str) -> None:
     for scoring in job.scorings:
         if (metric := create(scoring.metric, **scoring.settings)).slow_to_prepare:
             metric.score(job.data.reference(), [], range(scoring.trials), _context(job, device))
+
+
+def _origin(job: Job, device: str) -> dict[str, Any]:
+    return provenance(device, job.cell.config.get("precision"))
 
 
 def _context(job: Job, device: str) -> Context:

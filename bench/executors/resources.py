@@ -117,11 +117,11 @@ def _versions() -> dict[str, str]:
     return {"tsgen-bench": __version__, "python": platform.python_version()} | libraries
 
 
-def provenance(device: str) -> dict[str, Any]:
+def provenance(device: str, precision: str | None = None) -> dict[str, Any]:
     threads = int(os.environ.get("OMP_NUM_THREADS") or granted_cores())
     share = f", {threads} thread{'s' * (threads > 1)} per cell" if device == "cpu" else ""
     return {
-        "hardware": device_name(device) + share,
+        "hardware": device_name(device) + share + (", bfloat16" if precision == "bfloat16" else ""),
         "device": device,
         "threads": threads,
         "versions": _versions(),

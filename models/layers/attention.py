@@ -6,6 +6,11 @@ from torch.nn import functional
 
 from .basic import Dropout
 
+# Up to these lengths plain products beat the fused CPU kernel, tenfold when training in bfloat16.
+LONGEST_PLAIN_TRAINING = {torch.float32: 32, torch.bfloat16: 512}
+LONGEST_PLAIN_SAMPLING = {torch.bfloat16: 64}
+REGISTER_BYTES = 64
+
 
 class Attention(nn.Module):
     """Self-attention, or with `cross` attention to a context. Heads have `width // heads` channels."""
@@ -27,12 +32,14 @@ class Attention(nn.Module):
         if self.from_context is not None:
             parts += self._split(self.from_context(context))
         queries, keys, contents = parts
-        if self.training and values.is_cpu and (self.dropout.p or keys.shape[2] <= 32):
-            # The fused CPU kernel has no dropout, and its backward pass is the slower on short sequences.
-            mixed = self._attend(queries, keys, contents, mask)
+        mask = None if mask is None else mask.to(queries.dtype)
+        dropout = self.dropout.p if self.training else 0.0
+        longest = (LONGEST_PLAIN_TRAINING if self.training else LONGEST_PLAIN_SAMPLING).get(keys.dtype, 0)
+        # The fused CPU kernel has no dropout.
+        if values.is_cpu and (dropout or keys.shape[2] <= longest):
+            mixed = self._attend(queries.flatten(0, 1), keys.flatten(0, 1), contents.flatten(0, 1), mask)
+            mixed = mixed.view(queries.shape)
         else:
-            mask = None if mask is None else mask.to(queries.dtype)
-            dropout = self.dropout.p if self.training else 0.0
             mixed = functional.scaled_dot_product_attention(queries, keys, contents, mask, dropout)
         return self.output(mixed.transpose(1, 2).flatten(2))
 
@@ -41,14 +48,15 @@ class Attention(nn.Module):
         return [part.transpose(1, 2) for part in parts]
 
     def _attend(self, queries: Tensor, keys: Tensor, contents: Tensor, mask: Tensor | None) -> Tensor:
-        scores = torch.baddbmm(
-            queries.new_zeros(()) if mask is None else mask,
-            queries.flatten(0, 1),
-            keys.flatten(0, 1).mT,
-            beta=int(mask is not None),
-            alpha=self.head_size**-0.5,
-        )
-        return (self.dropout(scores.softmax(2)) @ contents.flatten(0, 1)).view(queries.shape)
+        if keys.shape[1] * keys.element_size() >= REGISTER_BYTES:
+            return self.dropout(self._scores(queries, keys, mask).softmax(2)) @ contents
+        # Softmax is not vectorised along rows this short, so the keys' axis goes first.
+        scores = self._scores(keys, queries, None if mask is None else mask.T)
+        return self.dropout(scores.transpose(0, 1).softmax(0)).transpose(0, 1).contiguous().mT @ contents
+
+    def _scores(self, rows: Tensor, columns: Tensor, mask: Tensor | None) -> Tensor:
+        offset = rows.new_zeros(()) if mask is None else mask
+        return torch.baddbmm(offset, rows, columns.mT, beta=int(mask is not None), alpha=self.head_size**-0.5)
 
 
 def attention_mask(lengths: list[int], causal: bool) -> Tensor:

@@ -13,6 +13,7 @@ from bench.models.layers.basic import Convolution, Dropout
 from bench.models.layers.moving_average import LearnableMovingAverage, MovingAverage
 from bench.models.layers.step_embedding import StepEmbedding
 from bench.models.layers.wavelet import Wavelet
+from bench.models.training.hardware import autocast
 
 
 def series(length, channels=3):
@@ -68,16 +69,20 @@ def test_learnable_average_mixes_five_kernels_and_restores_its_affine_map():
 
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize("cross", [True, False])
-def test_attention_matches_pytorch(training, cross):
-    values, context = series(5, 8), series(5, 8).flip(0)
+@pytest.mark.parametrize("length", [5, 24, 40, 70])
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.02)])
+def test_attention_matches_pytorch(training, cross, length, precision, tolerance):
+    values, context = series(length, 8), series(length, 8).flip(0)
     ours, theirs = Attention(8, 2, cross=cross).train(training), nn.MultiheadAttention(8, 2, batch_first=True)
     maps = [ours.from_input, ours.from_context] if cross else [ours.from_input]
     theirs.in_proj_weight.data = torch.cat([layer.weight for layer in maps])
     theirs.in_proj_bias.data = torch.cat([layer.bias for layer in maps])
     theirs.out_proj = ours.output
     source = context if cross else values
-    expected, _ = theirs(values, source, source, attn_mask=torch.ones(5, 5).triu(1).bool())
-    torch.testing.assert_close(ours(values, context, attention_mask([5], causal=True)), expected)
+    expected, _ = theirs(values, source, source, attn_mask=torch.ones(length, length).triu(1).bool())
+    with autocast("cpu", precision):
+        attended = ours(values, context, attention_mask([length], causal=True))
+    torch.testing.assert_close(attended.float(), expected, atol=tolerance, rtol=0)
 
 
 def test_masked_sequences_laid_end_to_end_do_not_see_each_other():
