@@ -34,7 +34,7 @@ class DiffusionGenerator(NeuralGenerator[DiffusionConfigT]):
     signal_shares: Tensor
 
     def steps_per_pass(self) -> int | None:
-        """Time steps per backward pass and CPU thread, for networks whose activations outgrow the cache."""
+        """Time steps per float32 pass and CPU thread, for networks whose activations outgrow the cache."""
         return None
 
     def make_space(self) -> Space:
@@ -74,6 +74,7 @@ class DiffusionGenerator(NeuralGenerator[DiffusionConfigT]):
         """Leave the gradient of the batch's loss in the parameters, and return that loss."""
         size, limit = len(batch), self.steps_per_pass()
         if limit is not None and self.device == "cpu":
+            limit *= 2 if self.config.precision == "bfloat16" else 1
             size = max(1, limit * torch.get_num_threads() // self.shape.length)
         self.optimizers["main"].zero_grad()
         total = batch.new_zeros(())

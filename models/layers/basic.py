@@ -59,14 +59,20 @@ def modulate(values: Tensor, scale_and_shift: Tensor) -> Tensor:
     return torch.addcmul(shift, normalise(values), 1 + scale)
 
 
-def along_time(matrix: Tensor, values: Tensor) -> Tensor:
+def along_time(matrix: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
     """Apply (new length, length) to every channel, without the transposed copies that `matmul` makes."""
-    return torch.bmm(matrix.expand(len(values), -1, -1), values)
+    matrices = matrix.expand(len(values), -1, -1)
+    return torch.bmm(matrices, values) if bias is None else torch.baddbmm(bias[:, None], matrices, values)
 
 
 def position_table(length: int, width: int) -> nn.Parameter:
     # The leading axis of one keeps Muon, which is meant for linear maps, away from the table.
     return nn.Parameter(torch.empty(1, length, width).uniform_(-0.02, 0.02))
+
+
+def add_positions(values: Tensor, table: Tensor) -> Tensor:
+    # A float32 table would lift every later sum out of mixed precision, at the cost of a cast each way.
+    return values + table.to(values.dtype)
 
 
 def start_at_zero(*layers: nn.Module) -> None:

@@ -7,7 +7,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...layers.attention import Attention
-from ...layers.basic import Convolution, along_time, feed_forward, modulate, position_table, start_at_zero
+from ...layers.basic import (
+    Convolution,
+    add_positions,
+    along_time,
+    feed_forward,
+    modulate,
+    position_table,
+    start_at_zero,
+)
 from ...layers.step_embedding import StepEmbedding
 from .config import DiffusionTSConfig
 
@@ -103,8 +111,8 @@ class DecoderBlock(nn.Module):
     def forward(self, hidden: Tensor, step: Tensor, context: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The next hidden state, the trend (in features), the season (in channels) and the level."""
         hidden = self.cross_attention(self.attention(hidden, step), step, context)
-        trend = self.trend(along_time(self.to_trend.weight, hidden) + self.to_trend.bias[:, None])
-        season = self.season(along_time(self.to_season.weight, hidden) + self.to_season.bias[:, None])
+        trend = self.trend(along_time(self.to_trend.weight, hidden, self.to_trend.bias))
+        season = self.season(along_time(self.to_season.weight, hidden, self.to_season.bias))
         hidden = hidden + self.mlp(hidden)
         mean = hidden.mean(1, keepdim=True)
         return hidden - mean, trend, season, self.level(mean)
@@ -131,10 +139,10 @@ class Denoiser(nn.Module):
     def forward(self, noisy: Tensor, time: Tensor) -> Tensor:
         step = functional.silu(self.step(time))
         embedded = self.input(noisy)
-        context = embedded + self.encoder_positions
+        context = add_positions(embedded, self.encoder_positions)
         for block in self.encoder:
             context = block(context, step)
-        hidden, components = embedded + self.decoder_positions, []
+        hidden, components = add_positions(embedded, self.decoder_positions), []
         for block in self.decoder:
             hidden, *emitted = block(hidden, step, context)
             components.append(emitted)

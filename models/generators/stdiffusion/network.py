@@ -8,6 +8,7 @@ from ...layers.attention import Attention, attention_mask
 from ...layers.basic import (
     Convolution,
     Dropout,
+    add_positions,
     feed_forward,
     modulate,
     normalise,
@@ -53,7 +54,7 @@ class Encoder(nn.Module):
     def forward(self, component: Tensor, step: Tensor) -> Tensor:
         hidden = modulate(functional.gelu(self.convolution(component)), step)
         if self.positions is not None:
-            hidden = hidden + self.positions
+            hidden = add_positions(hidden, self.positions)
         hidden = self.attention(hidden, self.mask)
         return hidden + self.feed_forward(normalise(hidden))
 
