@@ -3,15 +3,16 @@
 Commands run under `quick` on one worker, in the order below, each from the command line and from Python.
 """
 
-import os
+import contextlib
 import shutil
-import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from scipy.signal import lfilter
 
@@ -92,11 +93,14 @@ def from_shell(function, arguments, options):
             *arguments,
             *([f"--no-{key}"] if value is False else [short.get(key, f"--{key}"), str(value)]),
         ]
-    process = subprocess.Popen([sys.executable, "-m", "bench", function, *arguments])
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
+    process, peak = psutil.Popen([sys.executable, "-m", "bench", function, *arguments]), 0
+    # Polled, because the peak that the system reports for a child starts at this process's own.
+    while process.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            peak = max(peak, *(each.memory_info().rss for each in [process, *process.children(True)]))
+        time.sleep(0.02)
     assert process.returncode == 0
-    return usage.ru_maxrss // 1024
+    return peak // 2**20
 
 
 @pytest.mark.parametrize("command", commands(24))

@@ -80,6 +80,20 @@ def test_bfloat16_samples_stay_close_to_float32_ones(name):
     assert 0 < np.abs(model.sample(8) - exact.sample(8)).mean() < 0.01
 
 
+@pytest.mark.parametrize("name", NAMES[:2])
+def test_bfloat16_gradients_point_the_way_of_float32_ones_at_the_published_size(name):
+    gradients = []
+    for precision in ("float32", "bfloat16"):
+        torch.manual_seed(0)
+        model = untrained(name, 24, 7, dataset="etth1", precision=precision)
+        # Without dropout, whose draws follow the layout that each precision chooses.
+        model.network.eval()
+        model.loss(torch.rand(4, 24 * 7)).backward()
+        gradients.append(torch.cat([parameter.grad.flatten() for parameter in model.network.parameters()]))
+    assert not torch.equal(*gradients)
+    assert functional.cosine_similarity(*gradients, dim=0) > 0.98
+
+
 @pytest.mark.parametrize(
     ("name", "change"),
     list(zip(ABLATIONS, [-(10 + 2 * 7), -6, -2 * (33_024 + 65_274 + 131_712), 6], strict=True)),
