@@ -24,12 +24,13 @@ CURVES = {
 
 
 def wavelet_function(low_pass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Positions and values of ψ by the cascade algorithm, for a filter in the order of db3's `rec_lo`."""
+    """Positions and values of ψ at unit energy, by the cascade algorithm, from taps in `rec_lo`'s order."""
     high_pass = pywt.qmf(low_pass)
     wavelet = pywt.Wavelet(filter_bank=[low_pass[::-1], high_pass[::-1], low_pass, high_pass])
     wavelet.orthogonal = True
     _, values, positions = wavelet.wavefun(LEVELS)
-    return positions, values
+    # Every step multiplies by the filter's gain, so a learned one would flatten or dwarf its neighbour.
+    return positions, values / np.sqrt(np.square(values).sum() / 2**LEVELS)
 
 
 def against_db3(datasets: Sequence[Filters]) -> tuple[Figure, str]:
@@ -60,6 +61,6 @@ def against_db3(datasets: Sequence[Filters]) -> tuple[Figure, str]:
     add_legend(figure, list(handles.items()))
     return figure, (
         f"STDiffusion's learned low-pass filter, which starts as db3, and the wavelet function that {LEVELS} "
-        "cascade steps make of it. Nothing keeps a learned filter orthogonal or normalised, and each step "
-        "multiplies a change in its gain, so the filter shows better how far it moved."
+        "cascade steps make of it. Nothing keeps a learned filter orthogonal or normalised: the filter "
+        "is drawn as learned, and the function at unit energy, which shows its shape alone."
     )

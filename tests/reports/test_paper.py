@@ -113,6 +113,8 @@ def test_each_horizon_meets_its_own_published_column():
     assert [cell.remark for cell in versus.sections[0].rows[1].cells] == ["worse", "matched", "better"]
 
 
-def test_the_wavelet_function_of_db3_is_pywavelets_own():
+@pytest.mark.parametrize("gain", [1, 0.5])
+def test_the_wavelet_function_of_db3_at_any_gain_is_pywavelets_own(gain):
     _, values, positions = pywt.Wavelet("db3").wavefun(5)
-    np.testing.assert_allclose(wavelet_function(np.array(pywt.Wavelet("db3").rec_lo)), [positions, values])
+    taps = gain * np.array(pywt.Wavelet("db3").rec_lo)
+    np.testing.assert_allclose(wavelet_function(taps), [positions, values])
