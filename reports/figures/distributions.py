@@ -6,6 +6,7 @@ from itertools import cycle
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ..comparison import span
@@ -69,7 +70,7 @@ def components(datasets: Sequence[Views]) -> tuple[Figure, str]:
         len(places),
         (width, width),
         Padding(0.04, 0.04, 0.04, 0.04),
-        Padding(0.35, 0, 0.4),
+        Padding(0.35, 0, 0.3 + legend_room(len(labels) + 1)),
     )
     points = []
     for (upper, lower), views in zip(np.array(axes).reshape(len(datasets), 2, -1), datasets, strict=True):
@@ -86,6 +87,8 @@ def components(datasets: Sequence[Views]) -> tuple[Figure, str]:
             ax.set_ylabel(f"{legible(views.dataset, width - 0.1)}\n{method}")
     for ax, (model, part) in zip(axes, places, strict=False):
         ax.set_title(f"{legible(labels[model], width - 0.05, size=7.5)}\n{part}", fontsize=7.5)
+    colours = [("Real", REAL_DATA), *((label, palette[model].colour) for model, label in labels.items())]
+    add_legend(figure, [(label, Patch(color=colour)) for label, colour in colours])
     return figure, (
         f"Trend and season of {span(points)} real (grey) and as many generated windows. One decomposition "
         f"serves all of them. {ON_TRAINING_SCALE} Each panel has its own axes. {AVERAGED}"
