@@ -59,6 +59,26 @@ def test_the_commands(line, cli, run, write, request):
     assert output.strip()
 
 
+def measured_tables():
+    index = (ROOT / "docs/results/README.md").read_text(encoding="utf-8")
+    return [
+        pytest.param(re.findall(r"\((\w+\.md)\)", links), arguments.split(), id=arguments)
+        for links, arguments in re.findall(r"\| (\[Measured.*) \| `(.*)` \|", index)
+    ]
+
+
+@pytest.mark.parametrize(("files", "arguments"), measured_tables())
+def test_the_measured_tables_are_whole_and_follow_from_the_rows(files, arguments, cli, request):
+    if arguments == ["table1"]:
+        request.getfixturevalue("real_data")
+    kept = ROOT / "docs/results"
+    status, _, said = cli("paper", *arguments, "--rows", kept / "standard.csv", "--no-train")
+    assert status == 0, said
+    drawn = [path.read_text(encoding="utf-8") for path in sorted(Path("results/report/tables").glob("*.md"))]
+    assert drawn[: len(files)] == [(kept / file).read_text(encoding="utf-8") for file in files]
+    assert not re.search(r"\*(missing|failed)", drawn[0])
+
+
 @pytest.mark.parametrize("code", examples("python.md"), ids=["one model", "a grid"])
 def test_the_python_page(code, capsys):
     exec(code, {})
